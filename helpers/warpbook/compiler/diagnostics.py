@@ -1,0 +1,85 @@
+"""The compiler's log, turned into findings that name the learner's file and line."""
+
+import re
+from collections.abc import Sequence
+
+from warpbook.compiler.signature import kernel_names
+from warpbook.compiler.source import Source
+from warpbook.findings import Finding
+
+MAX_DIAGNOSTICS = 10
+
+_DIAGNOSTIC = re.compile(
+    r"^(?P<file>[^\n(]*(?:\([^\n)]*\D\)[^\n(]*)*)\((?P<line>\d+)\): "
+    r"(?P<level>(?:catastrophic )?error|warning)(?: #(?P<number>\d+)(?:-D)?)?: (?P<text>.*)"
+    r"(?P<context>(?:\n .*)*)",
+    re.MULTILINE,
+)
+_NAME_EXPRESSIONS = "__nv_name_map"
+
+# These two warnings mean a wrong kernel, and the optimizer may hide the damage.
+_UNSET_VALUE_ADVICE = {
+    "549": "Give it a value where it is declared.",
+    "940": "Every path through the function must return a value.",
+}
+_HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(|#\s*include\s*<(?:iostream|vector|string|chrono)>")
+
+
+def read_log(log: str, source: Source) -> list[Finding]:
+    """Errors have kind `compile`; warnings `warning`, or `uninitialized` where they prove it."""
+    own = {file.alias for file in source.files}
+    findings = (
+        _finding(match, source)
+        for match in _DIAGNOSTIC.finditer(log)
+        if match["file"] in own
+        or (match["level"] != "warning" and _NAME_EXPRESSIONS not in match["file"])
+    )
+    return list(dict.fromkeys(findings))
+
+
+def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Finding]:
+    errors = [finding for finding in read_log(log, source) if finding.kind == "compile"]
+    if host_code := _HOST_CODE.search(source.code):
+        line = source.text[: max(source.text.find(host_code[0]), 0)].count("\n") + 1
+        message = (
+            f"{source.path.name} holds host code (`{host_code[0]}`). A .cu file here has only "
+            "kernels and device functions: Python allocates, launches and prints. Delete main(), "
+            "the <<< >>> launches and headers such as <iostream>."
+        )
+        errors.insert(0, Finding("compile", message, (line,)))
+    if errors:
+        return errors[:MAX_DIAGNOSTICS]
+    if _NAME_EXPRESSIONS in log:
+        return [Finding("compile", _missing_kernel(log, source, names))]
+    return [Finding("compile", f"{source.path.name}: {log.strip()[:2000]}")]
+
+
+def _finding(match: re.Match[str], source: Source) -> Finding:
+    own = {file.alias: file.path.name for file in source.files}
+    alias = source.files[0].alias
+    if match["file"] == alias:
+        lines: tuple[int, ...] = (int(match["line"]),)
+    else:
+        callers = re.findall(rf"at line (\d+) of {re.escape(alias)}", match["context"])
+        lines = tuple(map(int, callers[:1]))
+    text = match["text"][:500]
+    for header_alias, name in own.items():
+        text = text.replace(f'"{header_alias}"', f'"{name}"')
+    if "unrecognized token" in text and not match["context"].isascii():
+        text += " (the line has a character that is not plain ASCII, such as a curly quote)"
+    message = f"{own.get(match['file'], match['file'])}:{match['line']}: {text}"
+    if advice := _UNSET_VALUE_ADVICE.get(match["number"]):
+        return Finding("uninitialized", f"{message}. {advice}", lines)
+    return Finding("warning" if match["level"] == "warning" else "compile", message, lines)
+
+
+def _missing_kernel(log: str, source: Source, names: Sequence[str]) -> str:
+    file, present = source.path.name, kernel_names(source.code)
+    if not source.text.strip():
+        return f"{file} is empty. It should hold the kernel `{names[0]}`."
+    for name in names:
+        if name.split("<")[0] not in present:
+            others = ", ".join(f"`{each}`" for each in present) or "none"
+            return f"{file} has no __global__ function named `{name}`. Its kernels: {others}."
+    reason = next(match["text"] for match in _DIAGNOSTIC.finditer(log))
+    return f"{file} has no single kernel that fits {' and '.join(names)}: {reason}."

@@ -1,0 +1,151 @@
+"""The GPU as a back end: our cubins, launched as `cupy.RawKernel`."""
+
+import contextlib
+import ctypes
+import math
+import os
+import re
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import cupy
+import numpy as np
+
+from warpbook.backend import MAX_PRINTED, Array, Backend, Card, Kernel, Launch, limit_printed
+from warpbook.compiler.build import Build, Target
+from warpbook.compiler.signature import Signature
+from warpbook.errors import KernelError, TooLargeError
+from warpbook.findings import Finding
+
+# What a CUDA error means for the learner. After any of these, the process's context is dead.
+_FAULTS = {
+    "ILLEGAL_?ADDRESS": ("out-of-bounds", "The kernel touched an address that is in no array."),
+    "MISALIGNED": ("misaligned", "The kernel made an access that is not aligned to its own size."),
+    "ASSERT": ("assert", "An assert failed."),
+}
+
+
+class Gpu(Backend):
+    xp = cupy
+
+    def __init__(self, on_output: Callable[[str], object]) -> None:
+        self.on_output = on_output
+        properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
+        self.card = Card(
+            properties["name"].decode(),
+            10 * properties["major"] + properties["minor"],
+            properties["multiProcessorCount"],
+            properties["l2CacheSize"],
+            properties["sharedMemPerBlockOptin"],
+        )
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return (Target(self.card.arch),)
+
+    def kernels(self, builds: Sequence[Build]) -> dict[str, Kernel]:
+        (build,) = builds
+        return {name: GpuKernel(self, each, build) for name, each in build.signatures.items()}
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return cupy.asnumpy(array)  # type: ignore[no-any-return]
+
+    def flat_span(self, array: Array, length: int) -> Array:
+        return cupy.ndarray((length,), array.dtype, array.data)
+
+    def address(self, array: Array) -> int:
+        return array.data.ptr  # type: ignore[no-any-return]
+
+    def stream_key(self) -> Any:
+        return current_stream_key()
+
+
+def current_device() -> int:
+    return cupy.cuda.runtime.getDevice()  # type: ignore[no-any-return]
+
+
+def current_stream_key() -> Any:
+    stream = cupy.cuda.get_current_stream().ptr
+    # This one handle stands for a different stream in each host thread.
+    return (stream, threading.get_ident()) if stream == cupy.cuda.runtime.streamPerThread else stream
+
+
+class GpuKernel(Kernel):
+    backend: Gpu
+
+    def __init__(self, backend: Gpu, signature: Signature, build: Build) -> None:
+        super().__init__(backend, signature)
+        self._build = build
+        self._raw: dict[bool, Any] = {}
+
+    def raw(self, cooperative: bool = False) -> Any:
+        """The `cupy.RawKernel` itself."""
+        if cooperative not in self._raw:
+            path = str(self._build.cubin_path)
+            module = cupy.RawModule(path=path, enable_cooperative_groups=cooperative)
+            self._raw[cooperative] = module.get_function(self.signature.symbol)
+        return self._raw[cooperative]
+
+    def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
+        occupancy = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
+        blocks: int = occupancy(self._sized(shared_mem, True).kernel.ptr, block_threads, shared_mem)
+        return blocks * self.backend.card.multiprocessors
+
+    def run(self, launch: Launch) -> None:
+        kernel = self._sized(launch.shared_mem, launch.cooperative)
+        if launch.cooperative:  # CuPy would shrink the grid, with only a warning
+            most = self.resident_blocks(math.prod(launch.block), launch.shared_mem)
+            self.require_resident(launch, most)
+        if not self._build.prints:
+            kernel(launch.grid, launch.block, launch.args, shared_mem=launch.shared_mem)
+            return
+        with _c_stdout_to(self.backend.on_output):
+            kernel(launch.grid, launch.block, launch.args, shared_mem=launch.shared_mem)
+            cupy.cuda.get_current_stream().synchronize()
+
+    def _sized(self, shared_mem: int, cooperative: bool) -> Any:
+        kernel = self.raw(cooperative)
+        if shared_mem and shared_mem > kernel.max_dynamic_shared_size_bytes:
+            kernel.max_dynamic_shared_size_bytes = shared_mem
+        return kernel
+
+
+@contextlib.contextmanager
+def _c_stdout_to(receive: Callable[[str], object]) -> Iterator[None]:
+    """The driver prints through the C library, which neither Python nor a notebook sees."""
+    c_library = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+    c_library.fflush(None)
+    original = os.dup(1)
+    with tempfile.TemporaryFile() as file:
+        os.dup2(file.fileno(), 1)
+        try:
+            yield
+        finally:
+            c_library.fflush(None)
+            os.dup2(original, 1)
+            os.close(original)
+            file.seek(0)
+            receive(limit_printed(file.read(4 * MAX_PRINTED).decode(errors="replace")))
+
+
+@contextlib.contextmanager
+def explained_errors() -> Iterator[None]:
+    """Turn CuPy's errors into ours, which say what happened and can leave a worker process."""
+    try:
+        yield
+    except cupy.cuda.memory.OutOfMemoryError as error:
+        raise TooLargeError(
+            f"The card is out of memory: {error} Shut down other notebooks that hold GPU arrays."
+        ) from None
+    except (cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError) as error:
+        if re.search("MemoryAllocation|OUT_OF_MEMORY", str(error)):
+            raise TooLargeError("The card is out of memory. Shut down other programs on it.") from None
+        kind, meaning = next(
+            (fault for name, fault in _FAULTS.items() if re.search(name, str(error), re.I)),
+            ("crash", "The GPU stopped the kernel."),
+        )
+        message = f"{meaning} ({error})"
+        raise KernelError(message, [Finding(kind, message)]) from None

@@ -1,0 +1,201 @@
+"""A function as basic blocks, in an order where running the earliest first reunites threads."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import and_, or_
+
+from warpbook.simulator.ptx import Function, Instruction, Register, Symbol
+
+MEETINGS = {"bar", "barrier", "shfl", "vote", "match", "redux"}
+"""Instructions that may wait for other threads. Each has a block to itself."""
+_ENDINGS = {"bra", "call", "ret", "exit", "trap", *MEETINGS}
+_TESTS = {"setp", "mov", "cvt", "not", "and", "or", "xor", "selp", "add", "sub", "bra"}
+
+
+@dataclass(eq=False)
+class Block:
+    body: list[Instruction] = field(default_factory=list)
+    ending: Instruction | None = None
+    next: "Block | None" = None
+    taken: "Block | None" = None
+    """Where a conditional branch goes when its guard holds."""
+    ends_loop: bool = False
+    """An empty block that every path takes from one trip of a loop to the next."""
+    rank: int = 0
+
+    @property
+    def successors(self) -> list["Block"]:
+        return [block for block in (self.next, self.taken) if block]
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        return [*self.body, self.ending] if self.ending else self.body
+
+    @cached_property
+    def does_work(self) -> bool:
+        opcodes = {instruction.opcode for instruction in self.instructions}
+        return self.taken is not None or bool(opcodes & {"st", "atom", "red", "call"})
+
+
+class FlowGraph:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.blocks = _in_running_order(_cut(function))
+        self.last_used: dict[Instruction, list[str]] = {}
+        self._mark_unset(self._find_last_uses())
+
+    def always_reaches(self, start: Block, block: Block) -> bool:
+        """Whether every path from `start` to the end of the function passes `block`."""
+        return bool(self._post_dominators[start.rank] >> block.rank & 1)
+
+    def only_steers(self, load: Instruction) -> bool:
+        """Whether nothing but branches depends on the loaded value."""
+        pending, seen = load.writes(), set()
+        while pending:
+            for user in self._users[pending.pop()]:
+                if user.opcode not in _TESTS:
+                    return False
+                if user not in seen:
+                    seen.add(user)
+                    pending += user.writes()
+        return True
+
+    @cached_property
+    def _users(self) -> dict[str, list[Instruction]]:
+        users = defaultdict(list)
+        for block in self.blocks:
+            for instruction in block.instructions:
+                for name in instruction.reads():
+                    users[name].append(instruction)
+        return users
+
+    @cached_property
+    def _post_dominators(self) -> list[int]:
+        sets, before = [-1] * len(self.blocks), None
+        while sets != before:
+            before = sets.copy()
+            for block in reversed(self.blocks):
+                later = [sets[successor.rank] for successor in block.successors]
+                sets[block.rank] = (reduce(and_, later) if later else 0) | 1 << block.rank
+        return sets
+
+    def _find_last_uses(self) -> list[str]:
+        """Fill `last_used`; return the registers that some path reads before any write."""
+        bits: dict[str, int] = {}
+
+        def bit_set(names: list[str]) -> int:
+            return reduce(or_, (bits.setdefault(name, 1 << len(bits)) for name in names), 0)
+
+        effects = [
+            [(each, bit_set(each.reads()), bit_set(each.writes())) for each in block.instructions]
+            for block in self.blocks
+        ]
+        live_in, before = [0] * len(self.blocks), None
+        live_after: dict[Instruction, int] = {}
+        while live_in != before:
+            before = live_in.copy()
+            for block in reversed(self.blocks):
+                live = reduce(or_, (live_in[each.rank] for each in block.successors), 0)
+                for instruction, reads, writes in reversed(effects[block.rank]):
+                    live_after[instruction] = live
+                    live = live & ~writes | reads
+                live_in[block.rank] = live
+        for instruction, live in live_after.items():
+            names = {*instruction.reads(), *instruction.writes()}
+            self.last_used[instruction] = [name for name in names if not live & bits[name]]
+        return [name for name, bit in bits.items() if live_in[0] & bit]
+
+    def _mark_unset(self, names: list[str]) -> None:
+        parameters = {parameter.name for parameter in self.function.parameters}
+        for name in names:
+            if "@" in name and name not in parameters:  # special registers have no @
+                user = self._users[name][0]
+                found = (each for each in user.inputs if isinstance(each, Register))
+                register = next((each for each in found if each.name == name), Register(name, 8))
+                unset = Instruction("unset", outputs=[register], line=user.line)
+                self.blocks[0].body.insert(0, unset)
+                self.last_used[unset] = []
+
+
+def _cut(function: Function) -> Block:
+    instructions = [each for each in function.body if isinstance(each, Instruction)]
+    labelled = {each.target: Block() for each in instructions if each.opcode == "bra"}
+    entry = block = Block()
+
+    def go_on(to: Block) -> Block:
+        block.next = to
+        return to
+
+    for item in function.body:
+        if isinstance(item, Symbol):
+            block = go_on(labelled[item.name]) if item.name in labelled else block
+        elif item.opcode == "bra" and item.guard:
+            block.ending, block.taken = item, labelled[item.target]
+            block = go_on(Block())
+        elif item.opcode == "bra":
+            block.ending, block.next, block = item, labelled[item.target], Block()
+        else:
+            after = Block() if item.guard else None
+            if item.guard:  # a guarded instruction is a branch around it
+                skip = replace(item.guard, negated=not item.guard.negated)
+                block.ending, block.taken = Instruction("skip", guard=skip, line=item.line), after
+                item.guard = None
+            if after or item.opcode in MEETINGS:
+                block = go_on(Block())
+            if item.opcode in _ENDINGS:
+                block.ending = item
+                block = Block() if item.opcode in ("ret", "exit", "trap") else go_on(Block())
+            else:
+                block.body.append(item)
+            if after:
+                block = go_on(after)
+    block.ending = Instruction("exit")
+    return entry
+
+
+def _in_running_order(entry: Block) -> list[Block]:
+    """Every block after the blocks that lead to it, and a loop's exits after the whole loop."""
+    order = _reverse_postorder(entry)
+    position = {block: index for index, block in enumerate(order)}
+    sources = defaultdict(list)
+    for block in order:
+        for successor in block.successors:
+            sources[successor].append(block)
+    loops: dict[Block, list[int]] = defaultdict(list)
+    keys: dict[Block, list[int]] = {}
+    for header in order:
+        tails = [block for block in sources[header] if position[block] >= position[header]]
+        if not tails:
+            continue
+        inside, pending = {header}, tails.copy()
+        while pending:
+            block = pending.pop()
+            if block not in inside and position[block] > position[header]:
+                inside.add(block)
+                pending += sources[block]
+        for block in inside:
+            loops[block].append(position[header])
+        latch = Block(next=header, ends_loop=True)
+        keys[latch] = [*loops[header], len(order)]
+        for tail in tails:
+            tail.next = latch if tail.next is header else tail.next
+            tail.taken = latch if tail.taken is header else tail.taken
+    keys |= {block: [*loops[block], position[block]] for block in order}
+    blocks = sorted(keys, key=keys.__getitem__)
+    for rank, block in enumerate(blocks):
+        block.rank = rank
+    return blocks
+
+
+def _reverse_postorder(entry: Block) -> list[Block]:
+    finished, seen, stack = [], {entry}, [(entry, entry.successors)]
+    while stack:
+        block, successors = stack[-1]
+        if not successors:
+            finished.append(block)
+            stack.pop()
+        elif (successor := successors.pop()) not in seen:
+            seen.add(successor)
+            stack.append((successor, successor.successors))
+    return finished[::-1]

@@ -1,0 +1,140 @@
+"""Loads and stores, in every state space."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from warpbook.simulator.access import Access, Manner, locate
+from warpbook.simulator.group import Group
+from warpbook.simulator.instructions.operands import S64, Reader, as_type, reader, tag_of, write
+from warpbook.simulator.memory import SHARED_WINDOW
+from warpbook.simulator.program import Action
+from warpbook.simulator.ptx import BITS, Address, Instruction, UnsupportedError, Variable
+
+if TYPE_CHECKING:
+    from warpbook.simulator.machine import Machine
+
+
+def describe_manner(instruction: Instruction, machine: "Machine", kind: str, count: int) -> Manner:
+    modifiers = instruction.modifiers
+    if "async" in modifiers or "b128" in modifiers:
+        raise UnsupportedError(f"the instruction {instruction.name}")
+    volatile = "volatile" in modifiers
+    order = instruction.choice("relaxed", "acquire", "release", "acq_rel")
+    strong = kind == "atomic" or order is not None
+    return Manner(
+        kind,
+        instruction.dtype.itemsize,
+        count,
+        strong=strong,
+        volatile=volatile,
+        polls=volatile and kind == "load" and machine.frame.graph.only_steers(instruction),
+        acquires=(strong or volatile) and bool(instruction.outputs),
+        releases=order in ("release", "acq_rel"),
+        block_scope="cta" in modifiers,
+    )
+
+
+def address_reader(instruction: Instruction, machine: "Machine") -> Reader:
+    """Reads the instruction's address, in its generic form."""
+    address = instruction.inputs[0]
+    assert isinstance(address, Address)
+    read_base, offset = reader(address.base, S64, machine), address.offset
+    is_shared = any(modifier.startswith("shared") for modifier in instruction.modifiers)
+    if isinstance(address.base, Variable) and address.base.space == "shared":
+        is_shared = True
+
+    def read(group: Group) -> np.ndarray:
+        if group.machine.tagged and instruction.own:
+            group.machine.tagger.consume(group, tag_of(group, address), "is used in an address")
+        value = read_base(group) + offset if offset else read_base(group)
+        return (value & 0xFFFFFFFF) + SHARED_WINDOW if is_shared else value
+
+    return read
+
+
+def notify(access: Access) -> None:
+    machine = access.group.machine
+    if access.manner.kind != "load":
+        if access.region.space == "const" or not access.region.data.flags.writeable:
+            message = f"{machine.describe(access.threads)} writes to {access.region.name}"
+            raise machine.stop("out-of-bounds", f"{message}, which is read-only.")
+        access.region.prepare_to_write()
+    if access.manner.acquires:
+        machine.polls += 1
+    if access.region.space in ("global", "shared"):
+        for observer in machine.observers:
+            observer.access(access)
+    machine.tagger.carry(access)
+
+
+def gather_results(
+    group: Group, parts: list[tuple[Access, np.ndarray, np.ndarray | None]], size: int
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """One value and tag for the group, from those of its accesses. Faulty threads get 0."""
+    if len(parts) == 1 and parts[0][0].chosen is None:
+        return parts[0][1:]
+    value = np.zeros(group.threads.size, BITS[size])
+    tag = np.zeros(group.threads.size, group.machine.no_tag.dtype)
+    for access, part_value, part_tag in parts:
+        value[access.chosen] = part_value
+        tag[access.chosen] = 0 if part_tag is None else part_tag
+    return value, tag if tag.any() else None
+
+
+def load_words(group: Group, address: np.ndarray, manner: Manner) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    """The value and tag of each word of a vector load."""
+    size, words = manner.size, []
+    accesses = locate(group, address, manner)
+    for access in accesses:
+        access.tags = [None] * manner.count
+        notify(access)
+    for word in range(manner.count):
+        parts = []
+        for access in accesses:
+            index = access.region.word_index(access.index, size)
+            parts.append((access, access.region.words(size)[word:].take(index), access.tags[word]))
+        words.append(gather_results(group, parts, size))
+    return words
+
+
+def store_words(
+    group: Group, address: np.ndarray, manner: Manner, words: list[tuple[np.ndarray, np.ndarray | None]]
+) -> None:
+    for access in locate(group, address, manner):
+        access.values = [access.pick(value) for value, _ in words]
+        access.tags = [
+            None if tag is None or tag is group.machine.no_tag else access.pick(tag)
+            for _, tag in words
+        ]
+        notify(access)
+        index = access.region.word_index(access.indexes, manner.size)
+        for word, value in enumerate(access.values):
+            access.region.words(manner.size)[word:][index] = value
+
+
+def bind_load(instruction: Instruction, machine: "Machine") -> Action:
+    manner = describe_manner(instruction, machine, "load", len(instruction.outputs))
+    read_address, dtype = address_reader(instruction, machine), instruction.dtype
+
+    def run(group: Group) -> None:
+        words = load_words(group, read_address(group), manner)
+        for output, (value, tag) in zip(instruction.outputs, words, strict=True):
+            write(group, output, value.view(dtype), tag)
+
+    return run
+
+
+def bind_store(instruction: Instruction, machine: "Machine") -> Action:
+    sources = [each for each in instruction.inputs[1:]]
+    if "L2::cache_hint" in instruction.modifiers:
+        sources.pop()
+    manner = describe_manner(instruction, machine, "store", len(sources))
+    read_address, bits = address_reader(instruction, machine), BITS[manner.size]
+    readers = [(reader(each, instruction.dtype, machine), each) for each in sources]
+
+    def run(group: Group) -> None:
+        words = [(as_type(read(group), bits), tag_of(group, each)) for read, each in readers]
+        store_words(group, read_address(group), manner, list(words))
+
+    return run

@@ -1,0 +1,1 @@
+"""Watchers of a running kernel: race and poison detectors, counters, and the picture recorder."""

@@ -1,0 +1,97 @@
+"""Finds uses of values that were never set.
+
+Reading such a value is no fault: spare lanes do it all the time and drop what they got. So it is
+poisoned, and the poison is reported where it reaches global memory, an address or a branch.
+"""
+
+import numpy as np
+
+from warpbook.findings import Spot
+from warpbook.simulator.access import Access
+from warpbook.simulator.group import Group
+from warpbook.simulator.machine import Machine
+from warpbook.simulator.memory import Region
+from warpbook.simulator.observers.base import Tagger
+from warpbook.simulator.observers.shadow import Shadow
+
+# Bit 0 of a tag means "never written", and each other bit is an origin. Memory holds tag ^ 1, so
+# that a fresh shadow of zeros is all unwritten.
+_UNWRITTEN = np.uint32(1)
+_ORIGINS = 31
+_ADVICE = {
+    "shared": "Write every slot that is read, and put a barrier between the writes and the reads.",
+    "local": "Give every element a value before it is read.",
+    "shuffle": "Keep all 32 lanes in the shuffle, and give the spare ones a neutral value.",
+    "variable": "Give it a value where it is declared.",
+}
+
+
+class Poison(Tagger):
+    def __init__(self) -> None:
+        self._origins: list[tuple[int, str, str, Spot | None]] = []
+        self._bits: dict[tuple[int, str], int] = {}
+
+    def begin_batch(self, machine: Machine) -> None:
+        self._machine = machine
+        self._shadows: dict[Region, Shadow] = {}
+
+    def unset(self, what: str) -> np.ndarray:
+        return np.array([self._origin(what, "shuffle" if "shuffle" in what else "variable")])
+
+    def consume(self, group: Group, tag: np.ndarray, use: str) -> None:
+        if tag.any():
+            self._report(group.threads, group.each(tag), use)
+
+    def carry(self, access: Access) -> None:
+        region, manner = access.region, access.manner
+        if not region.starts_unset:
+            for word, tag in enumerate(access.tags):
+                if tag is not None and region.space == "global" and tag.any():
+                    self._report(access.threads, access.each(tag), f"is stored to {region.name}")
+                access.tags[word] = None
+            return
+        if region not in self._shadows:
+            self._shadows[region] = Shadow(region, manner.size, np.uint32)
+        notes = self._shadows[region].notes(manner.size)
+        for word, incoming in enumerate(access.tags):
+            index = access.indexes + word if word else access.indexes
+            held = None if manner.kind == "store" else self._read(access, notes, index)
+            if manner.kind != "load":
+                if held is not None and manner.operation != "exch":
+                    incoming = held if incoming is None else held | incoming
+                notes[index] = _UNWRITTEN if incoming is None else (incoming ^ _UNWRITTEN)[:, None]
+            access.tags[word] = held
+
+    def _read(self, access: Access, notes: np.ndarray, index: np.ndarray) -> np.ndarray | None:
+        # A word goes by its first byte, because a struct's padding comes after its fields.
+        tag = notes[:, 0][index] ^ _UNWRITTEN
+        if not np.count_nonzero(tag):
+            return None
+        unwritten = tag == _UNWRITTEN
+        if unwritten.any():
+            machine, region = self._machine, access.region
+            byte = region.byte(int(index[unwritten][0]) * access.manner.size)
+            spot = machine.spot(region, byte, access.threads[unwritten][:1])
+            name = "a local array" if region.space == "local" else region.describe(byte)
+            tag[unwritten] = self._origin(f"{name}, which nothing had written", region.space, spot)
+        return tag  # type: ignore[no-any-return]
+
+    def _origin(self, what: str, advice: str, spot: Spot | None = None) -> np.uint32:
+        key = (self._machine.line, advice)
+        if key not in self._bits:
+            self._bits[key] = min(len(self._origins), _ORIGINS - 1)
+            self._origins.append((key[0], what, _ADVICE[advice], spot))
+        return np.uint32(2 << self._bits[key])
+
+    def _report(self, threads: np.ndarray, tag: np.ndarray, use: str) -> None:
+        machine, poisoned = self._machine, tag != 0
+        bits = int(tag[poisoned][0])
+        line, what, advice, spot = self._origins[(bits & -bits).bit_length() - 2]
+        source = f"{what} (line {line})" if line else what
+        machine.report(
+            "uninitialized",
+            f"in {machine.describe(threads[poisoned])}, an unset value {use} on line "
+            f"{machine.line}. It comes from {source}. {advice}",
+            [line, machine.line],
+            spot,
+        )

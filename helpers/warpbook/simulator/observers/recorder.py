@@ -1,0 +1,147 @@
+"""Records a small launch for its picture: who touched what, and which values fed which.
+
+Every stored or shuffled value becomes a node. A value's tag has a bit for each node that it was
+computed from.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from warpbook.errors import TooLargeError
+from warpbook.simulator.access import Access
+from warpbook.simulator.geometry import Geometry
+from warpbook.simulator.instructions.warp import Call
+from warpbook.simulator.machine import Machine
+from warpbook.simulator.memory import Region, host_address
+from warpbook.simulator.observers.base import Tagger
+
+MAX_NODES = 60_000
+
+
+@dataclass(frozen=True)
+class Step:
+    """One memory instruction, shuffle or barrier, as run by some threads together."""
+
+    kind: str
+    """load, store, atomic, shuffle or barrier."""
+    line: int
+    launch: int
+    geometry: Geometry
+    threads: np.ndarray
+    array: str = ""
+    space: str = ""
+    offsets: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """Each thread's first byte in the array."""
+    width: int = 0
+    element_size: int = 4
+    length: int = 0
+    """The array's elements."""
+    lead: int = 0
+    """Bytes from a sector's start to the array's."""
+
+
+@dataclass(frozen=True)
+class Node:
+    step: int
+    """An index into the steps. For an input, the load that first read it."""
+    thread: int
+    place: int
+    """The element of the step's array; for a shuffle, the thread's index in its block."""
+    parents: tuple[int, ...] = ()
+    is_input: bool = False
+
+
+def _members(bits: int) -> tuple[int, ...]:
+    members = []
+    while bits:
+        members.append(bits.bit_length() - 1)
+        bits ^= 1 << members[-1]
+    return tuple(members)
+
+
+class Recorder(Tagger):
+    dtype = np.dtype(object)
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.nodes: list[Node] = []
+        self._launch = 0
+        self._memory: dict[tuple[Region | None, int], int] = {}
+        self._arrays: list[Region] = []
+        """Kept alive, so that no later array reuses an address in `_memory`."""
+
+    def begin_batch(self, machine: Machine) -> None:
+        self._machine = machine
+        self._arrays += machine.arguments.values()
+        self._made: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        """For each thread, the tags of the nodes that it made, and their numbers."""
+
+    def end_launch(self, machine: Machine) -> None:
+        self._launch += 1
+
+    def block_barrier(self, machine: Machine, threads: np.ndarray) -> None:
+        self._add_step("barrier", threads)
+
+    def cluster_wait(self, machine: Machine, threads: np.ndarray) -> None:
+        self._add_step("barrier", threads)
+
+    def access(self, access: Access) -> None:
+        region, manner = access.region, access.manner
+        if not region.is_internal:
+            offsets = region.byte(access.indexes * manner.size)
+            length = region.size // region.element_size
+            where = (region.name, region.space, offsets, manner.width, region.element_size, length)
+            self._add_step(manner.kind, access.threads, *where, region.start % 32)
+
+    def send(self, call: Call, tag: np.ndarray | None) -> np.ndarray | None:
+        if tag is None:
+            return None
+        self._add_step("shuffle", call.threads)
+        size = self._machine.geometry.block_slots
+        pairs = zip(call.threads.tolist(), tag.tolist(), strict=True)
+        return np.array([self._computed(slot, slot % size, bits) for slot, bits in pairs], object)
+
+    def carry(self, access: Access) -> None:
+        region, manner = access.region, access.manner
+        is_global = region.space == "global"
+        drawn = region.space in ("global", "shared") and not region.is_internal
+        # Global memory goes by host address, which stays the same from one launch to the next.
+        owner, base = (None, host_address(region.data) - region.lead) if is_global else (region, 0)
+        for word, incoming in enumerate(access.tags):
+            offsets = ((access.indexes + word) * manner.size).tolist()
+            tags = access.each(np.zeros(1, object) if incoming is None else incoming).tolist()
+            results = []
+            for slot, offset, tag in zip(access.threads.tolist(), offsets, tags, strict=True):
+                key, place = (owner, base + offset), region.byte(offset) // region.element_size
+                if manner.kind == "load" and is_global and drawn and key not in self._memory:
+                    self._memory[key] = self._node(slot, place, (), is_input=True)
+                results.append(self._memory.get(key, 0))
+                if manner.kind != "load":
+                    held = results[-1] if manner.kind == "atomic" else 0
+                    self._memory[key] = held | (self._computed(slot, place, tag) if drawn else tag)
+            access.tags[word] = np.array(results, object) if any(results) else None
+
+    def _add_step(self, kind: str, slots: np.ndarray, *where: object) -> None:
+        machine = self._machine
+        threads = slots + machine.first_thread
+        step = Step(kind, machine.line, self._launch, machine.geometry, threads, *where)  # type: ignore[arg-type]
+        self.steps.append(step)
+
+    def _computed(self, slot: int, place: int, tag: int) -> int:
+        # A register keeps its old tag after it is stored or sent. Name that value by its node.
+        sources = tag
+        for made_from, node in reversed(self._made[slot]):
+            if made_from and made_from & sources == made_from:
+                sources = sources & ~made_from | node
+        node = self._node(slot, place, _members(sources))
+        self._made[slot].append((tag, node))
+        return node
+
+    def _node(self, slot: int, place: int, parents: tuple[int, ...], is_input: bool = False) -> int:
+        if len(self.nodes) >= MAX_NODES:
+            raise TooLargeError(f"The kernel moves more than {MAX_NODES:,} values: too many to draw.")
+        thread = self._machine.first_thread + slot
+        self.nodes.append(Node(len(self.steps) - 1, thread, place, parents, is_input))
+        return 1 << len(self.nodes) - 1

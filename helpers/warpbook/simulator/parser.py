@@ -1,0 +1,271 @@
+"""Reads PTX text. Functions and variables are parsed only when a kernel reaches them."""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from warpbook.simulator.ptx import (
+    DTYPES,
+    Address,
+    Constant,
+    Function,
+    Instruction,
+    Operand,
+    Register,
+    Symbol,
+    UnsupportedError,
+    Variable,
+)
+
+_TOKEN = re.compile(r'\.loc\b[^\n]*|"[^"]*"|[\w$%.]+(?:::[\w.]+)*|\S')
+_VARIABLE = re.compile(r"^(?:\.\w+ )*?\.(?:global|const|shared) [^=;\n]*?([\w$]+)(?:\[| =|;).*", re.M)
+_FUNCTION = re.compile(r"\.(?:entry|func)\s+(?:\([^)]*\)\s*)?([\w$]+)[^{;]*\{")
+_SPACES = ("reg", "param", "local", "shared", "global", "const")
+_NO_OUTPUT = {"st", "red", "bra", "brx", "bar", "barrier", "nanosleep", "prefetch"}
+
+
+class Module:
+    def __init__(self, text: str, own_files: Sequence[str]) -> None:
+        """`own_files` names the .cu file, then the headers that count as the user's code."""
+        files = re.findall(r'\.file\s+(\d+)\s+"([^"]*)"', text)
+        names = {int(number): PurePath(path).name for number, path in files}
+        self.main_files = {number for number, name in names.items() if name == own_files[0]}
+        self.own_files = {number for number, name in names.items() if name in own_files}
+        self.text = re.sub(r"//[^\n]*", "", text)
+        self._headers = {match[1]: match for match in _FUNCTION.finditer(self.text)}
+        self._declarations = {match[1]: match[0] for match in _VARIABLE.finditer(self.text)}
+        self._variables: dict[str, Variable] = {}
+
+    def function(self, name: str) -> Function:
+        if name not in self._headers:
+            raise UnsupportedError(f"a call to {name}")
+        header, depth = self._headers[name], 1
+        for brace in re.compile("[{}]").finditer(self.text, header.end()):
+            depth += 1 if brace[0] == "{" else -1
+            if depth == 0:
+                break
+        body = self.text[header.end() : brace.start()]
+        return _FunctionParser(self, name).parse(header[0], body)
+
+    def directive(self, function: str, name: str) -> tuple[int, ...]:
+        """The numbers after a kernel's directive, such as `.maxntid 256, 1, 1`."""
+        match = re.search(rf"\.{name}\s+([\d, ]+)", self._headers[function][0])
+        return tuple(map(int, match[1].split(","))) if match else ()
+
+    def variable(self, name: str) -> Variable | None:
+        if name not in self._variables and name in self._declarations:
+            declaration, _, initial = self._declarations[name].partition("=")
+            self._variables[name] = _variable(_TOKEN.findall(declaration), initial.strip(" {};"))
+        return self._variables.get(name)
+
+    def bytes_in(self, space: str) -> int:
+        """All the module's arrays in that space, added up."""
+        return sum(map(int, re.findall(rf"\.{space} [^;\[]*\[(\d+)\]", self.text)))
+
+
+def _qualifiers(tokens: Sequence[str]) -> list[str]:
+    return [part for token in tokens if token[0] == "." for part in token.split(".")[1:]]
+
+
+def _names(tokens: Sequence[str]) -> list[str]:
+    return [token for token in tokens if token[0].isalpha() or token[0] in "_$%"]
+
+
+def _type_size(qualifiers: Sequence[str]) -> int:
+    return next((DTYPES[each].itemsize for each in qualifiers if each in DTYPES), 16)
+
+
+def _variable(tokens: list[str], initial: str = "") -> Variable:
+    qualifiers = _qualifiers(tokens)
+    space = next(each for each in qualifiers if each in _SPACES)
+    size: int | None = _type_size(qualifiers)
+    if "[" in tokens:
+        length = tokens[tokens.index("[") + 1]
+        size = None if length == "]" else _type_size(qualifiers) * int(length)
+    alignment = int(tokens[tokens.index(".align") + 1]) if ".align" in tokens else 1
+    # Arrays are declared as bytes. Their alignment is the best guess at an element.
+    element_size = max(_type_size(qualifiers), alignment if alignment <= 8 else 4)
+    return Variable(_names(tokens)[-1], space, size, element_size, _type_size(qualifiers), initial)
+
+
+def parse_constant(token: str) -> Constant:
+    sign, digits = (-1, token[1:]) if token[0] == "-" else (1, token)
+    if digits[:2].lower() in ("0f", "0d"):
+        return Constant(int(digits[2:], 16), 4 if digits[1] in "fF" else 8)
+    if "." in digits:
+        return Constant(float(token))
+    return Constant(sign * int(digits.rstrip("U"), 0))
+
+
+def _split(tokens: Sequence[str]) -> Iterator[list[str]]:
+    """Split at the commas that are outside every bracket."""
+    part: list[str] = []
+    depth = 0
+    for token in tokens:
+        depth += (token in "{([") - (token in "})]")
+        if token == "," and depth == 0:
+            yield part
+            part = []
+        else:
+            part.append(token)
+    if part:
+        yield part
+
+
+class _FunctionParser:
+    def __init__(self, module: Module, name: str) -> None:
+        self._module = module
+        self._name = name
+        self._scope: ChainMap[str, Register | Variable | Symbol] = ChainMap()
+        self._parameters: set[str] = set()
+        self._serial = 0
+        self._line, self._own = 0, False
+        self._user_lines: dict[str, int] = {}
+
+    def parse(self, header: str, text: str) -> Function:
+        before, _, after = header.partition(self._name)
+        results, parameters = (
+            [self._declare(_TOKEN.findall(each)) for each in re.findall(r"\.param[^,)]*", part)]
+            for part in (before, after)
+        )
+        body = list(self._statements(_TOKEN.findall(text)))
+        for instruction in body:
+            if isinstance(instruction, Instruction) and instruction.opcode == "ret":
+                instruction.inputs = list(results)
+        return Function(self._name, parameters, results, body)
+
+    def _statements(self, tokens: list[str]) -> Iterator[Instruction | Symbol]:
+        position = 0
+        while position < len(tokens):
+            token = tokens[position]
+            position += 1
+            if token == "{":
+                self._open_scope(tokens, position)
+            elif token == "}":
+                self._scope = self._scope.parents
+            elif token.startswith((".loc\t", ".loc ")):
+                self._locate(token)
+            elif tokens[position : position + 1] == [":"]:
+                position += 1
+                label = self._scope.get(token)
+                yield label if isinstance(label, Symbol) else Symbol(token)
+            elif token != ";":
+                end = tokens.index(";", position)
+                statement, position = tokens[position - 1 : end], end + 1
+                if token[0] != ".":
+                    yield self._instruction(statement)
+                elif token.split(".")[1] in _SPACES:
+                    self._declare(statement)
+
+    def _open_scope(self, tokens: list[str], position: int) -> None:
+        """Inline assembly repeats its labels, so each scope renames its own."""
+        self._scope = self._scope.new_child()
+        depth = 1
+        while depth:
+            depth += (tokens[position] == "{") - (tokens[position] == "}")
+            if tokens[position] == ":" and depth == 1 and tokens[position - 1][0] != "$":
+                self._scope[tokens[position - 1]] = Symbol(self._unique(tokens[position - 1]))
+            position += 1
+
+    def _unique(self, name: str) -> str:
+        self._serial += 1
+        return f"{name}#{self._serial}@{self._name}"
+
+    def _locate(self, directive: str) -> None:
+        place, *callers = re.findall(r"(?:\.loc|inlined_at)\s+(\d+ \d+ \d+)", directive)
+        file, line, _ = map(int, place.split())
+        self._own = file in self._module.own_files
+        if file in self._module.main_files:
+            self._line = line or self._line
+        elif callers:
+            self._line = self._user_lines.get(callers[0], self._line)
+        # With -G, inlined code names no caller. It follows its caller's line in the text.
+        self._user_lines[place] = self._line
+
+    def _declare(self, tokens: list[str]) -> Register | Variable:
+        qualifiers = _qualifiers(tokens)
+        declared: Register | Variable
+        if "reg" in qualifiers or ("param" in qualifiers and "[" not in tokens):
+            for name in _names(tokens):
+                declared = Register(self._unique(name), _type_size(qualifiers))
+                # %r<9> declares %r0 to %r8.
+                self._scope[f"{name}<>" if "<" in tokens else name] = declared
+                if "param" in qualifiers:
+                    self._parameters.add(declared.name)
+        else:
+            declared = _variable(tokens)
+            self._scope[declared.name] = declared
+        return declared
+
+    def _resolve(self, token: str) -> Operand:
+        if token[0].isdigit() or token[0] == "-":
+            return parse_constant(token)
+        if token == "WARP_SZ":
+            return Constant(32)
+        if token in self._scope:
+            return self._scope[token]
+        family = self._scope.get(token.rstrip("0123456789") + "<>")
+        if isinstance(family, Register):
+            return Register(token + family.name, family.size)
+        if token[0] == "%":
+            return Register(token, 4)
+        return self._module.variable(token) or Symbol(token)
+
+    def _operands(self, tokens: list[str]) -> list[Operand]:
+        """One operand, or the several in a vector, a list or a `value|predicate` pair."""
+        if tokens[0] in "{(":
+            return [each for part in _split(tokens[1:-1]) for each in self._operands(part)]
+        if "|" in tokens:
+            return [*self._operands(tokens[:-2]), self._resolve(tokens[-1])]
+        if tokens[0] == "!" and isinstance(predicate := self._resolve(tokens[1]), Register):
+            return [replace(predicate, negated=True)]
+        if tokens[0] == "[" or "+" in tokens:
+            base, *rest = (token for token in tokens if token not in "[]+")
+            if "," in rest:
+                return [Symbol("a texture")]
+            offset = int(parse_constant("".join(rest)).value) if rest else 0
+            return [Address(self._resolve(base), offset)]
+        return [self._resolve("".join(tokens))]
+
+    def _instruction(self, tokens: list[str]) -> Instruction:
+        guard = None
+        if tokens[0] == "@":
+            length = 3 if tokens[1] == "!" else 2
+            (guard,), tokens = self._operands(tokens[1:length]), tokens[length:]
+        assert guard is None or isinstance(guard, Register)
+        name, tokens = tokens[0], tokens[1:]
+        while tokens and tokens[0][0] == ".":
+            name, tokens = name + tokens[0], tokens[1:]
+        opcode, *modifiers = name.split(".")
+        result = Instruction(opcode, tuple(modifiers), guard=guard, line=self._line, own=self._own)
+        groups = list(_split(tokens))
+        writes = opcode not in _NO_OUTPUT or "red" in modifiers
+        if groups and (groups[0][0] == "(" if opcode == "call" else writes):
+            result.outputs = self._operands(groups.pop(0))
+        if opcode in ("bra", "call"):
+            (target,) = self._operands(groups.pop(0))
+            result.target = target.name if isinstance(target, Symbol) else "a function pointer"
+        result.inputs = [each for group in groups for each in self._operands(group)]
+        return self._with_implied_registers(result)
+
+    def _with_implied_registers(self, instruction: Instruction) -> Instruction:
+        """Scalar parameters and the carry flag become ordinary registers."""
+        address = next(iter(instruction.inputs), None)
+        if (
+            isinstance(address, Address)
+            and isinstance(address.base, Register)
+            and address.base.name in self._parameters
+        ):
+            if instruction.opcode == "st":
+                instruction.outputs, instruction.inputs = [address.base], instruction.inputs[1:]
+            else:
+                instruction.inputs = [address.base, Constant(8 * address.offset)]
+            instruction.opcode = "param"
+        carry = Register(f"carry@{self._name}", 1)
+        if instruction.opcode in ("addc", "subc", "madc"):
+            instruction.inputs.append(carry)
+        if "cc" in instruction.modifiers:
+            instruction.outputs.append(carry)
+        return instruction
