@@ -355,7 +355,7 @@ FAMILIES = {
                 lambda a, b, c: truncated(a, unit := 1 << max(abs(a).bit_length() - 53, 0)) * unit
             ),
             "__float2int_rz(sqrtf(-1 - f * f))": lambda a, b, c: 0 * a,
-            "__float2ll_rz(sqrtf(-1 - f * f))": lambda a, b, c: 0 * a - 2**63,
+            "__float2ll_rz(sqrtf(-1 - f * f))": lambda a, b, c: np.full(COUNT, -(2**63)),
             "__double2int_rz(sqrt(-1.0 - f * f))": lambda a, b, c: 0 * a - 2**31,
         },
         setup="float f = ((a & 0xfffff) - 0x80000) / 4.0f;",
@@ -460,7 +460,7 @@ FAMILIES = {
             "cg::inclusive_scan(tile, a)": scan(8),
             "cg::exclusive_scan(warp, a)": lambda a, b, c: scan(32)(a) - a,
             "tile.meta_group_rank() + tile.shfl(a, 2)": lambda a, b, c: (
-                INDEX % THREADS // 8 + a[INDEX // 8 * 8 + 2]
+                LANE // 8 + a[INDEX // 8 * 8 + 2]
             ),
             "cg::reduce(odd, a, cg::plus<int>())": lambda a, b, c: partition_sums(a, b & 1),
             "int(cg::reduce(label, float(a), cg::plus<float>()))": lambda a, b, c: partition_sums(

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import cupy
@@ -61,6 +62,12 @@ class Gpu(Backend):
 
     def stream_key(self) -> Any:
         return current_stream_key()
+
+
+@cache
+def quiet_gpu() -> Gpu:
+    """For a worker, where the simulator has already shown what the kernel prints."""
+    return Gpu(lambda text: None)
 
 
 def current_device() -> int:

@@ -17,13 +17,14 @@ from warpbook.simulator import launch as launcher
 from warpbook.simulator import memory
 from warpbook.simulator.launch import LoadedBuild
 from warpbook.simulator.machine import Machine
+from warpbook.simulator.observers.base import Observer
 from warpbook.simulator.observers.counts import Counting, Counts
 from warpbook.simulator.observers.poison import Poison
 from warpbook.simulator.observers.races import Races
-from warpbook.simulator.observers.recorder import Recorder
 
 # Few multiprocessors, so that grid-stride loops make several trips even on small inputs.
 SIMULATED_CARD = Card("the simulator", 90, 2, l2_bytes=1 << 20, max_shared_bytes=227 << 10)
+SIMULATED_TARGETS = (Target(SIMULATED_CARD.arch), Target(SIMULATED_CARD.arch, debug=True))
 _MAX_COOPERATIVE_THREADS = 132 * 2048  # an H100's
 
 
@@ -53,14 +54,14 @@ class Simulator(Backend):
         on_launch: Callable[[Trace], None],
         card: Card = SIMULATED_CARD,
         find_faults: bool = True,
-        recorder: Recorder | None = None,
+        observers: Sequence[Observer] = (),
         debug_only: bool = False,
     ) -> None:
         """Without `find_faults`, one build runs: the optimized one, unless `debug_only`."""
         self.card = card
         self.on_launch = on_launch
         self.find_faults = find_faults
-        self.recorder = recorder
+        self.observers = observers
         self.debug_only = debug_only
 
     @property
@@ -112,7 +113,7 @@ class SimulatedKernel(Kernel):
         machine = self._optimized.prepare(self.signature, launch)
         for region in machine.arguments.values():
             region.keep_original = backend.find_faults
-        launcher.run(machine, [counting, *filter(None, [backend.recorder])])
+        launcher.run(machine, [counting, *backend.observers])
         findings = list(machine.findings.values())
         if backend.find_faults:
             # Barriers and masks are judged as written, not as the optimizer rearranged them.

@@ -63,6 +63,15 @@ def _insert(a: np.ndarray, b: np.ndarray, start: np.ndarray, length: np.ndarray)
     return b & ~mask | (a << shift) & mask
 
 
+def _field_mask(wrap: bool, start: np.ndarray, length: np.ndarray) -> Any:
+    start, length = (start & 31, length & 31) if wrap else (start, length)
+    return _low_bits(length, start) << _amount(start, start)
+
+
+def _extend(wrap: bool, a: np.ndarray, length: np.ndarray) -> Any:
+    return _extract(a, np.zeros(1, U32), length & 31 if wrap else np.minimum(length, 32))
+
+
 def _pair(low: np.ndarray, high: np.ndarray) -> Any:
     return high.astype(U64) << 32 | low
 
@@ -127,7 +136,7 @@ _OPERATIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "lop3": (_look_up, 3),
     "fns": (lambda mask, base, offset: _find_nth_set(mask, base, offset.view(np.int32)), 1),
 }
-OPCODES = (*_OPERATIONS, "shf", "bfind")
+OPCODES = (*_OPERATIONS, "shf", "bfind", "bmsk", "szext")
 
 
 def bind(instruction: Instruction, machine: "Machine") -> Action:
@@ -136,6 +145,9 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
     if opcode == "shf":
         funnel = partial(_funnel, "l" in modifiers, "clamp" in modifiers)
         return pure(instruction, machine, funnel, U32)
+    if opcode in ("bmsk", "szext"):
+        field = _field_mask if opcode == "bmsk" else _extend
+        return pure(instruction, machine, partial(field, "wrap" in modifiers), [dtype, U32])
     if opcode == "bfind":
         return pure(instruction, machine, partial(_find_top_bit, "shiftamt" in modifiers), dtype)
     function, typed = _OPERATIONS[opcode]

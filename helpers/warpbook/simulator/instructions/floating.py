@@ -81,7 +81,7 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
     function = with_modifiers(instruction, _operation(instruction, dtype))
     if name.endswith("x2"):
         function = rounding.on_both_halves(function, dtype)
-    return pure(instruction, machine, function, instruction.dtype)
+    return pure(instruction, machine, function, instruction.dtype, observed=True)
 
 
 def _operation(instruction: Instruction, dtype: np.dtype) -> Callable[..., Any]:

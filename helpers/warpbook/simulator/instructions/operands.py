@@ -109,6 +109,7 @@ def pure(
     function: Callable[..., Any],
     dtypes: np.dtype | Sequence[np.dtype],
     tag_rule: TagRule = any_tag,
+    observed: bool = False,
 ) -> Action:
     """Bind an instruction whose outputs are `function` of its inputs: one array, or a tuple."""
     inputs, outputs = instruction.inputs, instruction.outputs
@@ -118,6 +119,9 @@ def pure(
     def run(group: Group) -> None:
         values = [read(group) for read in readers]
         result, tag = function(*values), None
+        if observed:
+            for observer in group.machine.observers:
+                observer.arithmetic(group, values, result)
         if group.machine.tagged:
             tags = [tag_of(group, each) for each in inputs]
             if any(each is not group.machine.no_tag for each in tags):

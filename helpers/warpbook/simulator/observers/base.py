@@ -24,6 +24,9 @@ class Observer:
     def access(self, access: "Access") -> None:
         """Global or shared memory is about to be read or written."""
 
+    def arithmetic(self, group: "Group", inputs: list[np.ndarray], result: np.ndarray) -> None:
+        """A floating-point instruction has been computed."""
+
     def diverge(self, group: "Group", holds: np.ndarray) -> None:
         """A branch splits the group."""
 

@@ -36,6 +36,10 @@ class Counts:
     atomics: int = 0
     """On global memory, one for each thread."""
     shared_atomics: int = 0
+    float_atomics: int = 0
+    """Those of either kind that add floats, whose order shows in the result."""
+    exponentials: int = 0
+    """One for each thread."""
     barriers: int = 0
     """One for each block at each barrier."""
     shuffles: int = 0
@@ -100,6 +104,7 @@ class Counting(Observer):
         if manner.kind == "atomic":
             counts.atomics += threads.size * (region.space == "global")
             counts.shared_atomics += threads.size * (region.space == "shared")
+            counts.float_atomics += threads.size * ("f" in machine.instruction.types[-1])
             return
         warps, offsets = access.pick(access.group.warps), access.indexes * manner.size
         if region.space == "shared":
@@ -117,6 +122,10 @@ class Counting(Observer):
             getattr(counts, f"{manner.kind}_widths")[manner.width] += threads.size
         for name, amount in amounts.items():
             setattr(counts, name, getattr(counts, name) + amount)
+
+    def arithmetic(self, group: Group, inputs: list[np.ndarray], result: np.ndarray) -> None:
+        if group.machine.instruction.opcode == "ex2":
+            self._lines[group.machine.line].exponentials += group.threads.size
 
     def diverge(self, group: Group, holds: np.ndarray) -> None:
         warps = group.warps

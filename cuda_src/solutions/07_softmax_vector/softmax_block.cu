@@ -1,0 +1,20 @@
+// Softmax of n numbers in a single block: out[i] = exp(x[i]) / (the sum of all those exponentials).
+// out starts as garbage.
+
+#include "block_reduce.cuh"
+#include "operators.cuh"
+
+extern "C" __global__ void softmax_block(float* out, const float* x, int n) {
+  // YOUR CODE STARTS HERE
+  float max = -INFINITY;
+  for (int i = threadIdx.x; i < n; i += blockDim.x) max = fmaxf(max, x[i]);
+  max = block_reduce(max, Max());
+
+  // Subtracting the max changes no ratio, and keeps every exponential between 0 and 1.
+  float sum = 0.0f;
+  for (int i = threadIdx.x; i < n; i += blockDim.x) sum += expf(x[i] - max);
+  sum = block_reduce(sum, Sum());
+
+  for (int i = threadIdx.x; i < n; i += blockDim.x) out[i] = expf(x[i] - max) / sum;
+  // YOUR CODE ENDS HERE
+}

@@ -1,0 +1,1 @@
+"""The puzzles, each declared once: file, host code, cases, reference, budget, hints."""

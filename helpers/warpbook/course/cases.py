@@ -1,0 +1,68 @@
+"""Test inputs. An array is given as a recipe, and drawn afresh for every version of a file."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+Inputs = dict[str, Any]
+Recipe = Callable[[np.random.Generator], np.ndarray]
+
+
+class Case:
+    def __init__(self, label: str, shifts: Mapping[str, int] | None = None, **inputs: Any) -> None:
+        """`inputs` go to the host code by name. `shifts` moves arrays off their alignment."""
+        threads = inputs.get("threads")
+        if isinstance(threads, tuple):
+            threads = " x ".join(map(str, threads))
+        self.label = f"{label}, in blocks of {threads} threads" if threads else label
+        self.shifts = dict(shifts or {})
+        self._inputs = inputs
+
+    def draw(self, seed: int) -> Inputs:
+        # Every array gets the same stream, so that two recipes can agree on their values.
+        return {
+            name: value(np.random.default_rng(seed)) if callable(value) else value
+            for name, value in self._inputs.items()
+        }
+
+
+def size_label(*shape: int) -> str:
+    if len(shape) > 1:
+        return f"a {' x '.join(f'{n:,}' for n in shape)} matrix"
+    return f"{shape[0]:,} element{'s' * (shape[0] != 1)}"
+
+
+def fixed(values: Any, dtype: Any = np.float32) -> Recipe:
+    return lambda rng: np.array(values, dtype)
+
+
+def normal(*shape: int, scale: float = 1.0, mean: float = 0.0, dtype: Any = np.float32) -> Recipe:
+    return lambda rng: (rng.standard_normal(shape, np.float32) * scale + mean).astype(dtype)
+
+
+def whole(*shape: int) -> Recipe:
+    """Small whole numbers, none of them 0. Their sum is exact in any order."""
+
+    def draw(rng: np.random.Generator) -> np.ndarray:
+        # A long sum stays under 2^24 only if its terms have both signs.
+        choices = [1, 2, 3, 4, 5, 6, 7] if np.prod(shape) < 1 << 20 else [-3, -2, -1, 1, 2, 3]
+        return rng.choice(np.array(choices, np.float32), shape)
+
+    return draw
+
+
+def edited(recipe: Recipe, *changes: tuple[Any, float]) -> Recipe:
+    def draw(rng: np.random.Generator) -> np.ndarray:
+        array = recipe(rng)
+        for place, value in changes:
+            array[place] = value
+        return array
+
+    return draw
+
+
+def sized(recipe: Callable[..., Recipe], *shapes: int | tuple[int, ...], **more: Any) -> list[Case]:
+    """A case of `x` for each shape."""
+    tuples = [shape if isinstance(shape, tuple) else (shape,) for shape in shapes]
+    return [Case(size_label(*shape), x=recipe(*shape), **more) for shape in tuples]

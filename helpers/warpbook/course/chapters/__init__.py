@@ -1,0 +1,1 @@
+"""One module of puzzle declarations for each notebook."""

@@ -1,0 +1,1 @@
+"""What a kernel must compute, and how to tell a learner what went wrong."""

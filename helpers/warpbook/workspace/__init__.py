@@ -1,0 +1,1 @@
+"""The learner's own folder: puzzle files, progress and backups."""

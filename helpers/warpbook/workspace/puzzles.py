@@ -1,0 +1,90 @@
+"""A puzzle as the learner has it: its file, its state, its hints."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from warpbook.compiler.source import read_source
+from warpbook.course.catalog import PUZZLES, find
+from warpbook.course.puzzle import Puzzle
+from warpbook.errors import CompileError
+from warpbook.files import write_whole
+from warpbook.workspace import store
+from warpbook.workspace.folder import Workspace, find_workspace
+
+
+@dataclass(frozen=True)
+class PuzzleFile:
+    puzzle: Puzzle
+    workspace: Workspace
+
+    @property
+    def name(self) -> str:
+        return self.puzzle.name
+
+    @property
+    def path(self) -> Path:
+        return self.workspace.puzzles / self.puzzle.file
+
+    @property
+    def solution_path(self) -> Path:
+        return self.puzzle.solution_path
+
+    def __repr__(self) -> str:
+        return f"<puzzle {self.name}: {self.puzzle.title}>"
+
+    def note_check(self, digest: str, passed: bool) -> bool:
+        """Record a check of the file in that version. True if the last check saw the same."""
+        with store.editing(self.workspace, "progress") as progress:
+            entry = progress.setdefault(self.name, {})
+            unchanged: bool = entry.get("checked") == digest
+            entry["checked"] = digest
+            if passed:
+                entry["passed"] = digest
+            elif entry.get("passed") == digest:
+                del entry["passed"]
+        return unchanged
+
+    def reveal_hint(self) -> list[str]:
+        """The hints seen so far, and one more."""
+        with store.editing(self.workspace, "progress") as progress:
+            entry = progress.setdefault(self.name, {})
+            entry["hints"] = min(entry.get("hints", 0) + 1, len(self.puzzle.hints))
+        return list(self.puzzle.hints[: entry["hints"]])
+
+    def reset(self) -> Path | None:
+        """Put the starter back. Returns the backup, if there was anything to lose."""
+        starter = self.puzzle.starter_text.encode()
+        with self.workspace.lock():
+            is_edited = self.path.is_file() and self.path.read_bytes() != starter
+            backup = self.workspace.back_up(self.path) if is_edited else None
+            write_whole(self.path, starter)
+        return backup
+
+
+def open_puzzle(name: str, workspace: Workspace | None = None) -> PuzzleFile:
+    return PuzzleFile(find(name), workspace or find_workspace())
+
+
+def puzzles(workspace: Workspace | None = None) -> list[PuzzleFile]:
+    """All the puzzles, in course order."""
+    workspace = workspace or find_workspace()
+    return [PuzzleFile(puzzle, workspace) for puzzle in PUZZLES.values()]
+
+
+def states(workspace: Workspace) -> dict[str, str]:
+    """For each puzzle: passed, changed since it passed, started, not started, or unreadable."""
+    progress = store.read(workspace, "progress")
+
+    def state(file: PuzzleFile) -> str:
+        try:
+            source = read_source(file.path)
+        except CompileError:
+            return "unreadable"
+        passed = progress.get(file.name, {}).get("passed")
+        if passed == source.digest:
+            return "passed"
+        if source.text == file.puzzle.starter_text:
+            return "not started"
+        return "changed since it passed" if passed else "started"
+
+    return {file.name: state(file) for file in puzzles(workspace)}
