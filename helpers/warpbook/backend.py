@@ -3,8 +3,8 @@
 import math
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,13 @@ class Card:
     multiprocessors: int
     l2_bytes: int
     max_shared_bytes: int
+
+    @property
+    def max_cluster_blocks(self) -> int:
+        """8 is promised from sm_90 on. A whole, unpartitioned H100 or B200 allows 16."""
+        if self.arch < 90:
+            return 1
+        return 16 if self.arch in (90, 100) and self.multiprocessors >= 114 else 8
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,14 @@ class Kernel(ABC):
     def run(self, launch: Launch) -> None: ...
 
     @abstractmethod
+    def launcher(self, blocks: int, threads: int) -> Callable[[tuple[Any, ...]], None]:
+        """A quick way to launch, for callers that vouch for their arguments.
+
+        A strided array stands for the address of its first element. A Python int must be
+        declared `long long`, and a Python float `double`.
+        """
+
+    @abstractmethod
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
         """How many blocks fit on the card at once: the largest cooperative grid."""
 
@@ -125,19 +140,35 @@ class Backend(ABC):
     def to_host(self, array: Array) -> np.ndarray: ...
 
     @abstractmethod
-    def flat_span(self, array: Array, length: int) -> Array:
-        """The `length` elements in memory from the first of `array` on, gaps included."""
-
-    @abstractmethod
     def address(self, array: Array) -> int:
         """A number that is aligned as the kernel's pointer to `array` will be."""
+
+    @abstractmethod
+    def at_offset(self, buffer: Array, offset: int, shape: tuple[int, ...]) -> Array:
+        """A contiguous view that starts `offset` elements into a 1D array, and ends with it."""
+
+    def owns(self, array: Array) -> bool:
+        """Whether the array is on this back end's device."""
+        return True
 
     @abstractmethod
     def stream_key(self) -> Any:
         """Equal for two launches only if the first ends before the second begins."""
 
-    def compile(self, source: Source, names: Sequence[str]) -> list[Build]:
-        return build(source, names, *self.targets)
+    @abstractmethod
+    def layout_key(self, array: Array) -> Any:
+        """Equal for two arrays, on the same device, that the same launch would suit."""
+
+    def compile(
+        self, source: Source, names: Sequence[str], keep_subnormals: bool = False
+    ) -> list[Build]:
+        targets = (replace(each, keep_subnormals=keep_subnormals) for each in self.targets)
+        return build(source, names, *targets)
+
+
+def ceil_div(a: int, b: int) -> int:
+    """a / b, rounded up: how many blocks of b it takes to cover a."""
+    return (a + b - 1) // b
 
 
 def limit_printed(text: str) -> str:

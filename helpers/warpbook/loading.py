@@ -1,7 +1,7 @@
 """`load` and `simulate`: any .cu file, on the GPU where there is one, else in the simulator."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,11 +25,16 @@ def has_gpu() -> bool:
 
 
 def default_backend() -> Backend:
+    return _backend(_device_finder()())
+
+
+@cache
+def _device_finder() -> Callable[[], int | None]:
     if not has_gpu():
-        return _backend(None)
+        return lambda: None
     from warpbook.gpu.backend import current_device
 
-    return _backend(current_device())
+    return current_device
 
 
 @cache

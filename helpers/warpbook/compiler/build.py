@@ -24,12 +24,15 @@ class Target:
     arch: int = 90
     debug: bool = False
     """The unoptimized build keeps faults that the optimizer would delete."""
+    keep_subnormals: bool = False
+    """CuPy has every kernel treat a subnormal float as 0."""
 
     @property
     def options(self) -> tuple[str, ...]:
+        flush = f"-ftz={'false' if self.keep_subnormals else 'true'}"
         if self.debug:
-            return (f"-arch=compute_{self.arch}", "-G")
-        return (f"-arch=sm_{self.arch}", "-lineinfo")
+            return (f"-arch=compute_{self.arch}", "-G", flush)
+        return (f"-arch=sm_{self.arch}", "-lineinfo", flush)
 
 
 @dataclass(frozen=True)

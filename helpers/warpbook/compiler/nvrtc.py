@@ -13,7 +13,7 @@ _HERE = Path(__file__).parent
 OWN_HEADERS = (_HERE / "signature.hpp", *sorted((_HERE / "libc").iterdir()))
 
 # CuPy adds these to every RawKernel, so a file means the same here as it does there.
-_CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space")
+_CUPY_OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
 
 
 @dataclass(frozen=True)

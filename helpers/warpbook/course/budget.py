@@ -13,7 +13,7 @@ MEASURES: dict[str, tuple[str, tuple[str, ...]]] = {
     "bytes read": ("bytes read from global memory", ("load_bytes",)),
     "bytes written": ("bytes written to global memory", ("store_bytes",)),
     "requests": ("global-memory requests", ("load_requests", "store_requests")),
-    "sectors": ("32-byte sectors moved", ("load_sectors", "store_sectors")),
+    "sectors": ("sectors of 32 bytes", ("load_sectors", "store_sectors")),
     "shared": ("shared-memory requests", ("shared_load_requests", "shared_store_requests")),
     "conflicts": ("bank conflicts", ("load_conflicts", "store_conflicts")),
     "atomics": ("atomics", ("atomics", "shared_atomics")),

@@ -9,10 +9,6 @@ from warpbook.backend import Array, Backend, Kernel, Shape
 from warpbook.errors import ArgumentError
 
 
-def ceil_div(a: int, b: int) -> int:
-    return (a + b - 1) // b
-
-
 class Host:
     def __init__(
         self,

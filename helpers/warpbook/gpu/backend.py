@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cupy
@@ -21,6 +21,8 @@ from warpbook.compiler.signature import Signature
 from warpbook.errors import KernelError, TooLargeError
 from warpbook.findings import Finding
 
+_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14  # of CUfunction_attribute
+
 # What a CUDA error means for the learner. After any of these, the process's context is dead.
 _FAULTS = {
     "ILLEGAL_?ADDRESS": ("out-of-bounds", "The kernel touched an address that is in no array."),
@@ -28,13 +30,16 @@ _FAULTS = {
     "ASSERT": ("assert", "An assert failed."),
 }
 
+current_device: Callable[[], int] = cupy.cuda.runtime.getDevice
+
 
 class Gpu(Backend):
     xp = cupy
 
     def __init__(self, on_output: Callable[[str], object]) -> None:
         self.on_output = on_output
-        properties = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
+        self._device = current_device()
+        properties = cupy.cuda.runtime.getDeviceProperties(self._device)
         self.card = Card(
             properties["name"].decode(),
             10 * properties["major"] + properties["minor"],
@@ -54,30 +59,30 @@ class Gpu(Backend):
     def to_host(self, array: Array) -> np.ndarray:
         return cupy.asnumpy(array)  # type: ignore[no-any-return]
 
-    def flat_span(self, array: Array, length: int) -> Array:
-        return cupy.ndarray((length,), array.dtype, array.data)
+    def layout_key(self, array: Array) -> Any:
+        memory = array.data
+        return array.shape, array.strides, array.dtype, memory.ptr & 15, memory.device_id
 
     def address(self, array: Array) -> int:
         return array.data.ptr  # type: ignore[no-any-return]
 
+    def at_offset(self, buffer: Array, offset: int, shape: tuple[int, ...]) -> Array:
+        return cupy.ndarray(shape, buffer.dtype, buffer.data + offset * buffer.itemsize)
+
+    def owns(self, array: Array) -> bool:
+        return bool(array.device.id == self._device)
+
     def stream_key(self) -> Any:
-        return current_stream_key()
+        stream = cupy.cuda.get_current_stream().ptr
+        # This one handle stands for a different stream in each host thread.
+        is_per_thread = stream == cupy.cuda.runtime.streamPerThread
+        return (stream, threading.get_ident()) if is_per_thread else stream
 
 
 @cache
 def quiet_gpu() -> Gpu:
     """For a worker, where the simulator has already shown what the kernel prints."""
     return Gpu(lambda text: None)
-
-
-def current_device() -> int:
-    return cupy.cuda.runtime.getDevice()  # type: ignore[no-any-return]
-
-
-def current_stream_key() -> Any:
-    stream = cupy.cuda.get_current_stream().ptr
-    # This one handle stands for a different stream in each host thread.
-    return (stream, threading.get_ident()) if stream == cupy.cuda.runtime.streamPerThread else stream
 
 
 class GpuKernel(Kernel):
@@ -96,9 +101,15 @@ class GpuKernel(Kernel):
             self._raw[cooperative] = module.get_function(self.signature.symbol)
         return self._raw[cooperative]
 
+    def launcher(self, blocks: int, threads: int) -> Callable[[tuple[Any, ...]], None]:
+        function = self.raw().kernel
+        if self.backend.card.max_cluster_blocks > 8:
+            cupy.cuda.driver.funcSetAttribute(function.ptr, _NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
+        return partial(function, (blocks,), (threads,))
+
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
         occupancy = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
-        blocks: int = occupancy(self._sized(shared_mem, True).kernel.ptr, block_threads, shared_mem)
+        blocks: int = occupancy(self._sized(shared_mem, False).kernel.ptr, block_threads, shared_mem)
         return blocks * self.backend.card.multiprocessors
 
     def run(self, launch: Launch) -> None:

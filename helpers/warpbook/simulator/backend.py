@@ -79,11 +79,14 @@ class Simulator(Backend):
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)
 
-    def flat_span(self, array: Array, length: int) -> Array:
-        return np.lib.stride_tricks.as_strided(array, (length,), (array.itemsize,))
+    def layout_key(self, array: Array) -> Any:
+        return array.shape, array.strides, array.dtype, self.address(array) & 15
 
     def address(self, array: Array) -> int:
         return memory.offset_in_allocation(array)
+
+    def at_offset(self, buffer: Array, offset: int, shape: tuple[int, ...]) -> Array:
+        return buffer[offset:].reshape(shape)
 
     def stream_key(self) -> Any:
         return threading.get_ident()
@@ -102,6 +105,9 @@ class SimulatedKernel(Kernel):
     ) -> None:
         super().__init__(backend, signature)
         self._optimized, self._debug, self._proven_faults = optimized, debug, proven_faults
+
+    def launcher(self, blocks: int, threads: int) -> Callable[[tuple[Any, ...]], None]:
+        return lambda args: self(blocks, threads, [memory.with_gaps(each) for each in args])
 
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
         return self.backend.card.multiprocessors * max(1024 // block_threads, 1)

@@ -141,6 +141,15 @@ def offset_in_allocation(array: np.ndarray) -> int:
     return host_address(array) - host_address(root) if isinstance(root, np.ndarray) else 0
 
 
+def with_gaps(value: Any) -> Any:
+    """A strided array as all the memory from its first element to its last."""
+    if not isinstance(value, np.ndarray) or value.flags.c_contiguous:
+        return value
+    low, high = np.lib.array_utils.byte_bounds(value)
+    length = (high - low) // value.itemsize
+    return np.lib.stride_tricks.as_strided(value, (length,), (value.itemsize,))
+
+
 def raw_bytes(array: np.ndarray, size: int) -> np.ndarray:
     first = array.reshape(-1).view(np.uint8)
     return first if size == first.size else np.lib.stride_tricks.as_strided(first, (size,), (1,))

@@ -1,9 +1,9 @@
 """Chapter 1: threads, blocks and grids."""
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, fixed, normal, sized
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.maps import AddTen
 from warpbook.course.ladders import ADD
 from warpbook.course.puzzle import Puzzle

@@ -1,10 +1,10 @@
 """Chapter 6: groups of threads as values, and the 2D compare."""
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, normal, sized, whole
 from warpbook.course.chapters.warp_shuffle import NO_SHARED
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.compare import Compare, pair
 from warpbook.course.jobs.maps import SubtractMean
 from warpbook.course.jobs.reductions import RowSums
@@ -136,7 +136,7 @@ PUZZLES = [
             pair(SQUARE, PITCHES),
             *(pair(SQUARE, PITCHES, corner) for corner in CORNERS),
             pair(SQUARE, PITCHES, (1, 1), (20, 7)),
-            pair((32, 32), (92, 40), (31, 31)),
+            *(pair((32, 32), (92, 40), place) for place in ((0, 1), (1, 0), (16, 16), (31, 31))),
             pair((3, 70), (71, 92)),
             pair((70, 3), (5, 4), (69, 2)),
         ],
@@ -187,7 +187,7 @@ PUZZLES = [
             *(pair(SQUARE, PITCHES, relation="Less", threads=size) for size in ((12, 8), (18, 10))),
             *each_thread_differs((12, 8), 2, 64, 95),
             *each_thread_differs((18, 10), 44, 128, 179),
-            *each_thread_differs((7, 1), 3, 6),
+            *each_thread_differs((11, 1), *range(11)),
         ],
         large_cases=LARGE,
         budget=Budget(pair((20, 36), PITCHES, relation="Less", threads=(18, 10)), *FLAG_TREE),

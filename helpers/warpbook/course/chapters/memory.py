@@ -1,10 +1,10 @@
 """Chapter 2: sectors, wide loads and alignment."""
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, normal, size_label, sized
 from warpbook.course.chapters.add_10 import LARGE
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.maps import AddTen
 from warpbook.course.ladders import ADD
 from warpbook.course.puzzle import Puzzle

@@ -1,9 +1,9 @@
 """Chapter 3: the first four ways to add up an array."""
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, fixed, normal, sized, whole
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.reductions import Reduce
 from warpbook.course.ladders import SUM
 from warpbook.course.puzzle import Puzzle

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, edited, normal, sized, whole
 from warpbook.course.chapters.naive_reduction import EIGHT, FRACTIONS, LARGE, SMALL
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.reductions import Reduce
 from warpbook.course.ladders import SUM
 from warpbook.course.puzzle import Puzzle

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import normal, sized
 from warpbook.course.chapters.softmax_vector import passes
 from warpbook.course.chapters.warp_shuffle import NO_SHARED
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.softmax import Softmax, hard_cases
 from warpbook.course.ladders import COLUMNS, ROWS
 from warpbook.course.puzzle import Puzzle

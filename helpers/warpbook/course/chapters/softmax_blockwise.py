@@ -3,12 +3,12 @@
 import ml_dtypes
 import numpy as np
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, edited, fixed, normal, sized
 from warpbook.course.chapters.softmax_batched import LARGE
 from warpbook.course.chapters.softmax_vector import passes
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.softmax import BlockwiseTile, Softmax, hard_cases
 from warpbook.course.ladders import HALF_ROWS, ROWS
 from warpbook.course.puzzle import Puzzle

@@ -1,9 +1,9 @@
 """Chapter 7: softmax of one long vector, in ever fewer passes."""
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, fixed, normal, sized
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.softmax import Softmax, hard_cases
 from warpbook.course.ladders import VECTOR
 from warpbook.course.puzzle import Puzzle

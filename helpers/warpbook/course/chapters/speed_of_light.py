@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, Recipe, edited, normal, size_label, sized
 from warpbook.course.chapters.softmax_batched import launch_block_a_row
 from warpbook.course.chapters.softmax_vector import passes
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.reductions import CrossEntropy
 from warpbook.course.jobs.softmax import Softmax, hard_cases
 from warpbook.course.ladders import LONG_ROWS, LOSS, ROWS, WIDTHS

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from warpbook.backend import Array
+from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
 from warpbook.course.cases import Case, edited, normal, sized, whole
 from warpbook.course.chapters.naive_reduction import FRACTIONS, LARGE, SMALL
 from warpbook.course.chapters.shared_tree import launch_tiles
-from warpbook.course.host import Host, ceil_div
+from warpbook.course.host import Host
 from warpbook.course.jobs.maps import SubtractWarpMax
 from warpbook.course.jobs.reductions import Argmax, Reduce
 from warpbook.course.ladders import SUM

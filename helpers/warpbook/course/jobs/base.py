@@ -84,14 +84,18 @@ def spans(indexes: np.ndarray, most: int = 4) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
+def numbered(noun: str, chosen: np.ndarray) -> str:
+    return f"{noun}{'s' * int(chosen.sum() > 1)} {spans(np.flatnonzero(chosen))}"
+
+
 def region(chosen: np.ndarray) -> str:
     """The chosen elements of a vector or a matrix, in words."""
     if chosen.all():
         return "all of them"
     if chosen.ndim == 1:
-        return f"element{'s' * int(chosen.sum() > 1)} {spans(np.flatnonzero(chosen))}"
+        return numbered("element", chosen)
     rows, cols = chosen.any(axis=1), chosen.any(axis=0)
-    in_rows, in_cols = f"rows {spans(np.flatnonzero(rows))}", f"columns {spans(np.flatnonzero(cols))}"
+    in_rows, in_cols = numbered("row", rows), numbered("column", cols)
     if chosen[rows].all():
         return in_rows
     return in_cols if chosen[:, cols].all() else f"within {in_rows}, {in_cols}"
@@ -108,7 +112,7 @@ def _never_written(name: str, untouched: np.ndarray) -> str:
         return f"{name} was never written."
     message = f"{untouched.sum():,} of {name}'s {untouched.size:,} elements were never written"
     if untouched.ndim == 2:
-        return f"{message}: {region(untouched)} are left out. x is the column and y is the row."
+        return f"{message}. Left out: {region(untouched)}. x is the column and y is the row."
     return f"{message}: {region(untouched)}."
 
 

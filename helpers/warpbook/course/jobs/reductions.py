@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from warpbook.course.cases import Inputs
-from warpbook.course.jobs.base import EPSILON, Job, Output, Outputs, Rerun, element, spans
+from warpbook.course.jobs.base import EPSILON, Job, Output, Outputs, Rerun, element, numbered
 
 _MAX_PROBES = 48
 
@@ -70,11 +70,10 @@ def _coverage(size: int, rerun: Rerun) -> str:
             first = count(start, middle)
             pending.extendleft([(middle, stop, counted - first), (start, middle, first)])
     others = ", among others," * bool(pending)
-    message = f"With {size:,} ones as input, the sum is {total:g}."
+    message = f"With every input set to 1, the sum is {total:g} and not {size}."
     for chosen, fate in ((weights == 0, "never reached the result"), (weights > 1, "counted more than once")):
         if chosen.any():
-            inputs = f"Input{'s' * int(chosen.sum() > 1)} {spans(np.flatnonzero(chosen))}"
-            message += f" {inputs}{others} {fate}."
+            message += f" {numbered('Input', chosen)}{others} {fate}."
     return message
 
 

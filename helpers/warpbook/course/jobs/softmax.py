@@ -82,15 +82,13 @@ class Softmax(Job):
                 f"A row sums to {total:.5g}. Short rows are right, and the error grows with "
                 "length: a 16-bit sum stops growing. Accumulate in float."
             )
-        if abs(total - 1) < _RELATIVE_ERROR:
-            return ""
+        symptom = f"The outputs do not sum to 1 but to {total:.6g}. " * int(abs(total - 1) > _RELATIVE_ERROR)
         if self.is_right(inputs, {"x": np.zeros_like(x)}, rerun):
             return (
-                f"The outputs do not sum to 1 but to {total:.6g}, though equal inputs come out right. "
-                "Sums taken against different maxima must be rescaled, by exp(own max - max), "
-                "before they are added."
+                f"{symptom}Equal inputs come out right. Sums and exponentials taken against "
+                "different maxima must be rescaled, by exp(own max - max), before they meet."
             )
-        return f"The outputs sum to {total:.6g}, not 1: the sum misses elements, or has extra ones."
+        return symptom and f"{symptom}Does the sum take in every element, once?"
 
     def _not_finite(self, inputs: Inputs, rerun: Rerun) -> str:
         x = inputs["x"]

@@ -54,8 +54,8 @@ def pass_cluster_barrier(groups: list[Group]) -> None:
     for observer in machine.observers:
         if "wait" in modifiers:
             observer.cluster_wait(machine, threads)
-        elif "relaxed" not in modifiers:
-            observer.cluster_arrive(machine, threads)
+        else:
+            observer.cluster_arrive(machine, threads, releases="relaxed" not in modifiers)
 
 
 def bind_fence(instruction: Instruction, machine: "Machine") -> Action:

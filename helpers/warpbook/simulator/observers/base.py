@@ -33,7 +33,7 @@ class Observer:
     def block_barrier(self, machine: "Machine", threads: np.ndarray) -> None:
         """All the living threads of some blocks pass a barrier."""
 
-    def cluster_arrive(self, machine: "Machine", threads: np.ndarray) -> None:
+    def cluster_arrive(self, machine: "Machine", threads: np.ndarray, releases: bool) -> None:
         """These threads announce that they have come to a cluster barrier."""
 
     def cluster_wait(self, machine: "Machine", threads: np.ndarray) -> None:

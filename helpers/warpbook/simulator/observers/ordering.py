@@ -136,8 +136,13 @@ class Ordering(Observer):
         if self._known is not None or len(self._fences) > 1:
             self._share(threads, threads // size)
 
-    def cluster_arrive(self, machine: Machine, threads: np.ndarray) -> None:
-        self._arrived[threads] = self.time
+    def cluster_arrive(self, machine: Machine, threads: np.ndarray, releases: bool) -> None:
+        if releases:
+            # It also passes on whatever the block had done by its last barrier.
+            size, blocks = machine.geometry.block_slots, np.unique(threads // machine.geometry.block_slots)
+            by_block = self._arrived.reshape(-1, size)
+            by_block[blocks] = np.maximum(by_block[blocks], self.clocks.blocks[blocks, None])
+            self._arrived[threads] = self.time
 
     def cluster_wait(self, machine: Machine, threads: np.ndarray) -> None:
         teams = threads // machine.geometry.cluster_slots

@@ -56,10 +56,19 @@ class Races(Ordering):
         self._histories = {k: v for k, v in self._histories.items() if k[0].space == "global"}
         self._last_read = {}
         self._remote_time = np.zeros(machine.slots, np.int64)
+        """Each thread's last use of another block's memory, until a cluster barrier follows it."""
+        self._arrival_time = np.zeros(machine.slots, np.int64)
+
+    def cluster_arrive(self, machine: Machine, threads: np.ndarray, releases: bool) -> None:
+        super().cluster_arrive(machine, threads, releases)
+        self._arrival_time[threads] = self.time
+
+    def cluster_wait(self, machine: Machine, threads: np.ndarray) -> None:
+        super().cluster_wait(machine, threads)
+        self._remote_time[threads] *= self._remote_time[threads] > self._arrival_time[threads]
 
     def end_batch(self, machine: Machine) -> None:
-        synced = 0 if self.clocks.clusters is None else self.clocks.clusters
-        late = np.flatnonzero(self._remote_time > synced)
+        late = np.flatnonzero(self._remote_time)
         if late.size:
             machine.report(
                 "race",

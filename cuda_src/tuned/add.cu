@@ -1,0 +1,18 @@
+// out = x + value, added in fp32.
+
+#include "walk.cuh"
+
+template <class T, int N, int Unroll, bool Flat>
+__global__ void __launch_bounds__(512, resident_blocks(512, Flat ? 32 : 40))
+    add(T* __restrict__ out, const T* __restrict__ x, double value, Shape shape) {
+  float addend = value;
+  walk<N, Unroll, Flat>(
+      x, shape,
+      [&](auto width, Index row, Index col) {
+        return load<decltype(width)::kValue>(x + row * shape.pitch + col);
+      },
+      [&](auto pack, Index row, Index col) {
+        for (T& element : pack.values) element = T(float(element) + addend);
+        store(out + row * shape.other_pitch + col, pack);
+      });
+}

@@ -1,0 +1,84 @@
+// Sum, max and compare: one launch, and the same bits every time.
+
+#include "block_reduce.cuh"
+#include "operators.cuh"
+#include "walk.cuh"
+
+// As in NumPy, a NaN is passed on.
+struct MaxOrNan : Max {
+  __device__ float operator()(float a, float b) const { return a > b || isnan(a) ? a : b; }
+};
+
+// A block's result and the news that it is there travel in one word, so no fence is needed and
+// the hand-over takes one trip to the L2 instead of three. An empty mailbox is 0.
+using Mailbox = unsigned long long;
+constexpr Mailbox kFull = 1ull << 32;
+
+// Who calls it: every thread of the grid. Returns true in the one thread that gets the result.
+// Only the last block ever waits, so the others can always finish. It leaves the mailboxes empty.
+template <class Op>
+__device__ bool grid_reduce(float& value, Op op, Mailbox* mailboxes) {
+  value = block_reduce(value, op);
+  int senders = gridDim.x - 1;
+  if (blockIdx.x < senders) {
+    if (threadIdx.x == 0) atomicExch(mailboxes + blockIdx.x, kFull | __float_as_uint(value));
+    return false;
+  }
+  if (senders > 0) {
+    if (threadIdx.x > 0) value = op.identity();
+    for (int sender = threadIdx.x; sender < senders; sender += blockDim.x) {
+      Mailbox letter = 0;
+      while (letter == 0) letter = atomicExch(mailboxes + sender, 0);
+      value = op(value, __uint_as_float(unsigned(letter)));
+    }
+    value = block_reduce(value, op);
+  }
+  return threadIdx.x == 0;
+}
+
+template <class T, int N, int Unroll, bool Flat, class Op>
+__global__ void __launch_bounds__(512, resident_blocks(512, 24 + N * Unroll))
+    reduce(T* out, const T* __restrict__ x, Mailbox* mailboxes, Shape shape) {
+  Op op;
+  float result = op.identity();
+  walk<N, Unroll, Flat>(
+      x, shape,
+      [&](auto width, Index row, Index col) {
+        return load<decltype(width)::kValue>(x + row * shape.pitch + col);
+      },
+      [&](auto pack, Index, Index) {
+        float of_pack = pack[0];
+        for (int k = 1; k < pack.kSize; ++k) of_pack = op(of_pack, pack[k]);
+        result = op(result, of_pack);
+      });
+  if (grid_reduce(result, op, mailboxes)) *out = T(result);
+}
+
+enum Relation { eq, lt, gt };
+
+template <class T, int N>
+struct Twins {
+  Pack<T, N> a, b;
+};
+
+template <class T, int N, int Unroll, bool Flat, Relation Asked>
+__global__ void __launch_bounds__(512, resident_blocks(512, 24 + 2 * N * Unroll)) compare(bool* out, const T* __restrict__ a,
+                                               const T* __restrict__ b, Mailbox* mailboxes,
+                                               Shape shape) {
+  bool holds = true;
+  walk<N, Unroll, Flat>(
+      a, shape,
+      [&](auto width, Index row, Index col) {
+        constexpr int kWidth = decltype(width)::kValue;
+        return Twins<T, kWidth>{load<kWidth>(a + row * shape.pitch + col),
+                                load<kWidth>(b + row * shape.other_pitch + col)};
+      },
+      [&](auto twins, Index, Index) {
+        for (int k = 0; k < twins.a.kSize; ++k) {
+          float left = twins.a[k], right = twins.b[k];
+          holds &= Asked == eq ? left == right : Asked == lt ? left < right : left > right;
+        }
+      });
+  float objections = !holds;
+  if (grid_reduce(objections, Sum(), mailboxes)) *out = objections == 0.0f;
+}

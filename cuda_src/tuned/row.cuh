@@ -1,0 +1,65 @@
+// A run of elements that may start and end anywhere, seen as aligned packs and loose ends.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include "pack.cuh"
+
+using Index = long long;  // arrays may have more than 2^31 elements
+
+template <int N>
+struct Row {
+  int head;     // loose elements before the first pack
+  Index packs;  // whole packs of N
+  int loose;    // loose elements at both ends together: at most 2 * (N - 1)
+
+  // With `ragged` false, the caller promises that the row is whole, aligned packs.
+  template <class T>
+  __device__ Row(const T* start, Index length, bool ragged = true) {
+    head = ragged ? min(length, Index((N - misalignment<N>(start)) % N)) : 0;
+    packs = size_t(length - head) / N;
+    loose = ragged ? length - packs * N : 0;
+  }
+
+  __device__ Index pack_column(Index pack) const { return head + pack * N; }
+  __device__ Index loose_column(int k) const { return k < head ? k : packs * N + k; }
+};
+
+// Left to itself, the compiler sometimes splits a pack's load or store. So a pack travels as plain
+// words, and its store is spelled out in PTX.
+template <int Bytes>
+using Words = Pack<unsigned, Bytes / 4>;
+
+template <int N, class T>
+__device__ Pack<T, N> load(const T* from) {
+  if constexpr (N == 1) {
+    return {*from};
+  } else {
+    return __builtin_bit_cast(Pack<T, N>, *reinterpret_cast<const Words<sizeof(T) * N>*>(from));
+  }
+}
+
+// To global memory.
+template <class T, int N>
+__device__ void store(T* to, Pack<T, N> pack) {
+  if constexpr (sizeof(pack) == 16) {
+    auto words = __builtin_bit_cast(Words<16>, pack);
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(to)),
+                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]));
+  } else {
+    *reinterpret_cast<Pack<T, N>*>(to) = pack;
+  }
+}
+
+// For __launch_bounds__: how many blocks fit a multiprocessor if a thread takes this many
+// registers. Asking for that many keeps the compiler from spending more.
+__host__ __device__ constexpr int resident_blocks(int threads, int registers) {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+  int most_threads = 2048;
+#else
+  int most_threads = 1024;
+#endif
+  int by_registers = 65536 / (threads * registers), by_threads = most_threads / threads;
+  return by_registers < 1 ? 1 : by_registers < by_threads ? by_registers : by_threads;
+}

@@ -1,0 +1,98 @@
+"""What the kernels need to know about an array: its type, its pitch and its alignment."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from warpbook.backend import Array, Backend, Kernel
+from warpbook.compiler.source import read_source
+from warpbook.errors import ArgumentError
+from warpbook.files import course_root
+
+PACK_BYTES = 16
+C_TYPES = {
+    np.dtype(np.float32): "float",
+    np.dtype(np.float16): "__half",
+    np.dtype(ml_dtypes.bfloat16): "__nv_bfloat16",
+}
+
+
+def require_array(backend: Backend, x: Any) -> None:
+    if not isinstance(x, backend.xp.ndarray):
+        advice = " Copy it to the GPU with wb.xp.asarray(x)." * isinstance(x, np.ndarray)
+        kind = "a host (NumPy) array" if advice else f"a {type(x).__name__}"
+        raise ArgumentError(f"warpbook.ops takes {backend.xp.__name__} arrays, and got {kind}.{advice}")
+    if x.dtype not in C_TYPES:
+        raise ArgumentError(f"warpbook.ops takes float32, float16 or bfloat16, and got {x.dtype}.")
+    if not backend.owns(x):
+        raise ArgumentError("The array is not on the current device. Use `with x.device:`.")
+
+
+def pitch_of(x: Array, row_axes: int) -> int | None:
+    """Elements from row to row, if x is a matrix whose rows are its first `row_axes` axes."""
+
+    def step(axes: slice) -> int | None:
+        sizes = [(n, stride) for n, stride in zip(x.shape[axes], x.strides[axes], strict=True) if n > 1]
+        if any(outer != n * inner for (_, outer), (n, inner) in zip(sizes, sizes[1:], strict=False)):
+            return -1
+        return sizes[-1][1] if sizes else None
+
+    between_rows, within_row = step(slice(row_axes)), step(slice(row_axes, None))
+    if within_row not in (None, x.itemsize):
+        return None
+    if between_rows is None:
+        return math.prod(x.shape[row_axes:])
+    pitch, rest = divmod(between_rows, x.itemsize)
+    return pitch if pitch >= 0 and not rest else None
+
+
+@dataclass(frozen=True)
+class Elements:
+    """The element type of an array, and how far the array starts from a whole pack."""
+
+    c_type: str
+    size: int
+    misalignment: int
+
+    @classmethod
+    def of(cls, backend: Backend, x: Array) -> "Elements":
+        return cls(C_TYPES[x.dtype], x.itemsize, backend.address(x) % PACK_BYTES // x.itemsize)
+
+    @property
+    def per_pack(self) -> int:
+        return PACK_BYTES // self.size
+
+
+def allocator(backend: Backend, x: Array, misalignment: int) -> Callable[[], Array]:
+    """Makes outputs like x. One that is as misaligned as x can be written in the same packs."""
+    shape, dtype, size, new = x.shape, x.dtype, x.size, backend.xp.ndarray
+    if not misalignment:
+        return partial(new, shape, dtype)
+    return lambda: backend.at_offset(new(size + misalignment, dtype), misalignment, shape)
+
+
+def record(*numbers: int) -> np.ndarray:
+    """A struct of `long long` fields. One argument costs CuPy less time than several."""
+    return np.array(numbers, np.int64).view(f"V{8 * len(numbers)}")
+
+
+def tuned_kernel(backend: Backend, file: str, name: str, *template: Any) -> Kernel:
+    words = (str(each).lower() if isinstance(each, bool) else str(each) for each in template)
+    return _compiled(backend, file, f"{name}<{', '.join(words)}>")
+
+
+@cache
+def _compiled(backend: Backend, file: str, name: str) -> Kernel:
+    source = read_source(course_root() / "cuda_src" / "tuned" / file)
+    # Softmax flushes subnormals, which makes an exponential one instruction. The others keep them.
+    builds = backend.compile(source, [name], keep_subnormals="softmax" not in file)
+    return backend.kernels(builds)[name]
+
+
+def power_of_two_from(n: int) -> int:
+    return 1 << max(n - 1, 0).bit_length()

@@ -1,0 +1,1 @@
+"""Timings: measured on a card, or recorded on one for machines that have none."""
