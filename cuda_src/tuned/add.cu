@@ -2,11 +2,11 @@
 
 #include "walk.cuh"
 
-template <class T, int N, int Unroll, bool Flat>
-__global__ void __launch_bounds__(512, resident_blocks(512, Flat ? 32 : 40))
+template <class T, class Walk>
+__global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + Walk::kRegisters))
     add(T* __restrict__ out, const T* __restrict__ x, double value, Shape shape) {
   float addend = value;
-  walk<N, Unroll, Flat>(
+  Walk::over(
       x, shape,
       [&](auto width, Index row, Index col) {
         return load<decltype(width)::kValue>(x + row * shape.pitch + col);

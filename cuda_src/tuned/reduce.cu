@@ -36,12 +36,12 @@ __device__ bool grid_reduce(float& value, Op op, Mailbox* mailboxes) {
   return threadIdx.x == 0;
 }
 
-template <class T, int N, int Unroll, bool Flat, class Op>
-__global__ void __launch_bounds__(512, resident_blocks(512, 24 + N * Unroll))
+template <class T, class Walk, class Op>
+__global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + Walk::kRegisters))
     reduce(T* out, const T* __restrict__ x, Mailbox* mailboxes, Shape shape) {
   Op op;
   float result = op.identity();
-  walk<N, Unroll, Flat>(
+  Walk::over(
       x, shape,
       [&](auto width, Index row, Index col) {
         return load<decltype(width)::kValue>(x + row * shape.pitch + col);
@@ -61,12 +61,12 @@ struct Twins {
   Pack<T, N> a, b;
 };
 
-template <class T, int N, int Unroll, bool Flat, Relation Asked>
-__global__ void __launch_bounds__(512, resident_blocks(512, 24 + 2 * N * Unroll)) compare(bool* out, const T* __restrict__ a,
+template <class T, class Walk, Relation Asked>
+__global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + 2 * Walk::kRegisters)) compare(bool* out, const T* __restrict__ a,
                                                const T* __restrict__ b, Mailbox* mailboxes,
                                                Shape shape) {
   bool holds = true;
-  walk<N, Unroll, Flat>(
+  Walk::over(
       a, shape,
       [&](auto width, Index row, Index col) {
         constexpr int kWidth = decltype(width)::kValue;

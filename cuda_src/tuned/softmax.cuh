@@ -87,27 +87,33 @@ struct Held {
   }
 };
 
-// The blocks of a cluster publish summaries in their shared memory, meet, read each other's, and
-// say that they are done. They wait for that only at the very end, when it is long since true.
-template <int Blocks>
-struct Cluster {
 #if __CUDA_ARCH__ >= 900
-  // Only a warp that has published something pays for a fence.
-  __device__ static void meet(bool warp_has_published) {
-    if (warp_has_published) {
-      __cluster_barrier_arrive();
-    } else {
-      __cluster_barrier_arrive_relaxed();
-    }
-    __cluster_barrier_wait();
+// The blocks of a cluster write their summaries into each other's shared memory. Writing rather
+// than reading means that nobody needs a block after the meeting, so each may exit when it likes.
+// Every thread calls the first three, in this order, and sends before the third.
+namespace cluster {
+
+__device__ void say_started() { __cluster_barrier_arrive_relaxed(); }
+
+// A block's shared memory exists only once it has started, which by now is long since true.
+__device__ void wait_until_all_started() { __cluster_barrier_wait(); }
+
+// Only a warp that has sent something pays for a fence.
+__device__ void meet(bool warp_has_sent) {
+  if (warp_has_sent) {
+    __cluster_barrier_arrive();
+  } else {
+    __cluster_barrier_arrive_relaxed();
   }
-  __device__ static MaxSum read(const MaxSum* published, int block) {
-    return *static_cast<const MaxSum*>(__cluster_map_shared_rank(published, block));
-  }
-  __device__ static void done_reading() { __cluster_barrier_arrive_relaxed(); }
-  __device__ static void wait_to_exit() { __cluster_barrier_wait(); }
+  __cluster_barrier_wait();
+}
+
+__device__ void send(MaxSum summary, MaxSum* inbox, int block) {
+  *static_cast<MaxSum*>(__cluster_map_shared_rank(inbox, block)) = summary;
+}
+
+}  // namespace cluster
 #endif
-};
 
 // Merges each line's `parts` summaries into one. A team of a warp or a block takes a line.
 template <int Team>

@@ -9,6 +9,24 @@ struct ColumnShape {
   Index parts;  // blocks for each strip
 };
 
+// Turns this block's summaries into the cluster's. A thread takes the slots that it wrote itself.
+template <int Blocks, int Threads, int Width>
+__device__ void merge_across_cluster(MaxSum (&summaries)[Width]) {
+#if __CUDA_ARCH__ >= 900
+  __shared__ MaxSum inbox[Blocks][Width];
+  cluster::wait_until_all_started();
+  for (int slot = threadIdx.x; slot < Width; slot += Threads) {
+    for (int peer = 0; peer < Blocks; ++peer) {
+      cluster::send(summaries[slot], &inbox[blockIdx.x % Blocks][slot], peer);
+    }
+  }
+  cluster::meet(threadIdx.x / kWarpSize * kWarpSize < Width);
+  for (int slot = threadIdx.x; slot < Width; slot += Threads) {
+    summaries[slot] = merge_all<Blocks>([&](int peer) { return inbox[peer][slot]; });
+  }
+#endif
+}
+
 // `Lanes` threads lie side by side, each with a pack of N columns. The block's other threads lie
 // below them, and every thread holds `Packs` rows.
 template <class T, int N, int Packs, int Lanes, bool IgnoreNaN, int Threads, Pass Does, int Blocks>
@@ -62,7 +80,7 @@ __device__ void strip(T* __restrict__ out, const T* __restrict__ x, MaxSum* summ
   }
 
   if constexpr (Does == summarize || (Does == whole && kDepth * Blocks > 1)) {
-    __shared__ MaxSum layers[kLayers][kWidth], published[Blocks > 1 ? kWidth : 1];
+    __shared__ MaxSum layers[kLayers][kWidth];
 #pragma unroll
     for (int c = 0; c < N; ++c) {
       if constexpr (Lanes < kWarpSize) own[c] = warp_reduce<kWarpSize, Lanes>(own[c], Merge());
@@ -73,22 +91,15 @@ __device__ void strip(T* __restrict__ out, const T* __restrict__ x, MaxSum* summ
     for (int slot = threadIdx.x; slot < kWidth; slot += Threads) {
       MaxSum merged = merge_all<kLayers>([&](int layer) { return layers[layer][slot]; });
       Index its_column = strip * kWidth + slot % Lanes * N + slot / Lanes;
-      if (Does == whole) (Blocks > 1 ? published : layers[0])[slot] = merged;
+      if (Does == whole) layers[0][slot] = merged;
       if (Does == summarize && its_column < columns) {
         summaries[its_column * shape.parts + part] = merged;
       }
     }
     if (Does == summarize) return;
 
-    if constexpr (Blocks > 1) {
-      Cluster<Blocks>::meet(threadIdx.x / kWarpSize * kWarpSize < kWidth);
-      for (int slot = threadIdx.x; slot < kWidth; slot += Threads) {
-        layers[0][slot] = merge_all<Blocks>(
-            [&](int peer) { return Cluster<Blocks>::read(published + slot, peer); });
-      }
-    }
+    if constexpr (Blocks > 1) merge_across_cluster<Blocks, Threads>(layers[0]);
     __syncthreads();  // the columns' summaries are written
-    if constexpr (Blocks > 1) Cluster<Blocks>::done_reading();
 #pragma unroll
     for (int c = 0; c < N; ++c) own[c] = layers[0][c * Lanes + lane];
   }
@@ -100,7 +111,6 @@ __device__ void strip(T* __restrict__ out, const T* __restrict__ x, MaxSum* summ
     for (int c = 0; c < N; ++c) pack[c] = T(Scaler(own[c])(widen<IgnoreNaN>(pack[c])));
     if (k * kDepth < rows_left) store(out, pack);
   }
-  if constexpr (Blocks > 1) Cluster<Blocks>::wait_to_exit();
 }
 
 template <class T, int N, int Packs, int Lanes, bool IgnoreNaN, int Threads, Pass Does>
@@ -113,6 +123,7 @@ __global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, P
 template <class T, int N, int Packs, int Lanes, bool IgnoreNaN, int Threads, int Blocks>
 __global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters + 2 * N + 20)) __cluster_dims__(Blocks, 1, 1)
     cluster_columns(T* out, const T* x, MaxSum* summaries, ColumnShape shape) {
+  cluster::say_started();
   strip<T, N, Packs, Lanes, IgnoreNaN, Threads, whole, Blocks>(out, x, summaries, shape);
 }
 #endif

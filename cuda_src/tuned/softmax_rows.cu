@@ -105,18 +105,16 @@ __global__ void __launch_bounds__(Threads, resident_blocks(Threads, registers<T,
 template <class T, int N, int Packs, int Threads, bool Ragged, bool IgnoreNaN, int Blocks>
 __global__ void __launch_bounds__(Threads, resident_blocks(Threads, registers<T, N, Packs, Ragged>())) __cluster_dims__(Blocks, 1, 1)
     cluster_rows(T* __restrict__ out, const T* __restrict__ x, MaxSum*, RowShape shape) {
-  __shared__ MaxSum published;
+  __shared__ MaxSum inbox[Blocks];
   Index row = blockIdx.x / Blocks;
-  RowShare<T, N, Packs, Threads, Ragged, IgnoreNaN> share(x + row * shape.pitch, shape.cols,
-                                                          blockIdx.x % Blocks);
+  int rank = blockIdx.x % Blocks, lane = threadIdx.x % kWarpSize;
+  cluster::say_started();
+  RowShare<T, N, Packs, Threads, Ragged, IgnoreNaN> share(x + row * shape.pitch, shape.cols, rank);
   MaxSum summary = block_reduce(share.summary(), Merge());
-  if (threadIdx.x == 0) published = summary;
-  Cluster<Blocks>::meet(threadIdx.x < kWarpSize);
-  int lane = threadIdx.x % kWarpSize;
-  summary = lane < Blocks ? Cluster<Blocks>::read(&published, lane) : Merge::identity();
-  summary = warp_reduce(summary, Merge());
-  Cluster<Blocks>::done_reading();
-  share.write(out + row * shape.cols, summary);
-  Cluster<Blocks>::wait_to_exit();
+
+  cluster::wait_until_all_started();
+  if (threadIdx.x < Blocks) cluster::send(summary, inbox + rank, threadIdx.x);
+  cluster::meet(threadIdx.x < kWarpSize);
+  share.write(out + row * shape.cols, warp_reduce<Blocks>(inbox[lane % Blocks], Merge()));
 }
 #endif

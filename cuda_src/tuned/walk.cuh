@@ -14,50 +14,48 @@ struct Width {
   static constexpr int kValue = N;
 };
 
-// Who calls it: every thread of the grid.
-// fetch(Width<W>, row, col) loads W elements, and use(fetched, row, col) takes them. A thread
-// makes `Unroll` fetches before its first use, so that they are all under way at once.
-// `Flat` promises a single row, which saves the divisions.
-template <int N, int Unroll, bool Flat, class T, class Fetch, class Use>
-__device__ void walk(const T* x, Shape shape, Fetch fetch, Use use) {
-  Index rows = Flat ? 1 : shape.rows;
-  Index places = shape.cols / N;  // for packs, in each row; a misaligned row leaves one empty
-  Index tile = blockDim.x * Unroll;
+// Rows are cut into chunks. A team of `Lanes` threads takes a chunk, and each makes `Unroll` loads
+// of N elements, all before it uses the first. `Flat` promises one row, which saves a division.
+template <int N, int Unroll, int Lanes, bool Flat>
+struct Walk {
+  static constexpr int kRegisters = (N > 1 ? 4 : 1) * Unroll;  // for the loads from one array
+  static constexpr int kOtherRegisters = Flat ? 24 : 32;
 
-  for (Index first = blockIdx.x * tile + threadIdx.x; first < rows * places;
-       first += gridDim.x * tile) {
-    decltype(fetch(Width<N>(), 0, 0)) fetched[Unroll];
-    Index row_of[Unroll], col_of[Unroll];
-    bool exists[Unroll];
-    Index row = 0, place = first;
-#pragma unroll
-    for (int u = 0; u < Unroll; ++u, place += blockDim.x) {
-      if (!Flat && place >= places) {
-        Index passed = place / places;
-        row += passed;
-        place -= passed * places;
-      }
+  // Who calls it: every thread of the grid.
+  // fetch(Width<W>, row, col) loads W elements, and use(fetched, row, col) takes them.
+  template <class T, class Fetch, class Use>
+  __device__ static void over(const T* x, Shape shape, Fetch fetch, Use use) {
+    int lane = threadIdx.x % Lanes;
+    size_t teams = size_t(gridDim.x) * (blockDim.x / Lanes);
+    size_t per_row = max((shape.cols / N + Lanes * Unroll - 1) / (Lanes * Unroll), 1ll);
+    size_t first = size_t(blockIdx.x) * (blockDim.x / Lanes) + threadIdx.x / Lanes;
+
+    for (size_t chunk = first; chunk < shape.rows * per_row; chunk += teams) {
+      Index row = Flat ? 0 : chunk / per_row;
+      Index pack = (chunk - row * per_row) * (Lanes * Unroll) + lane;
       Row<N> span(x + row * shape.pitch, shape.cols);
-      row_of[u] = row;
-      col_of[u] = span.pack_column(place);
-      exists[u] = row < rows && place < span.packs;
-      if (exists[u]) fetched[u] = fetch(Width<N>(), row, col_of[u]);
-    }
-#pragma unroll
-    for (int u = 0; u < Unroll; ++u) {
-      if (exists[u]) use(fetched[u], row_of[u], col_of[u]);
-    }
-  }
+      Index col = span.pack_column(pack);
+      int left = min(span.packs - pack, Index(Lanes * Unroll));
 
-  bool whole_packs = misalignment<N>(x) == 0 && shape.cols % N == 0 && shape.pitch % N == 0;
-  if (whole_packs) return;
-  Index threads = Index(gridDim.x) * blockDim.x;
-  for (Index k = Index(blockIdx.x) * blockDim.x + threadIdx.x; k < rows * 2 * N; k += threads) {
-    Index row = k / (2 * N);
-    Row<N> span(x + row * shape.pitch, shape.cols);
-    if (k % (2 * N) < span.loose) {
-      Index col = span.loose_column(k % (2 * N));
-      use(fetch(Width<1>(), row, col), row, col);
+      // The first lanes of a row's first chunk take its loose ends, one element each.
+      bool has_loose = N > 1 && pack < span.loose && pack < Lanes;
+      decltype(fetch(Width<1>(), 0, 0)) loose = {};
+      decltype(fetch(Width<N>(), 0, 0)) fetched[Unroll] = {};
+      if (has_loose) loose = fetch(Width<1>(), row, span.loose_column(lane));
+      if (left > (Unroll - 1) * Lanes) {  // with no tests between them, the loads stay together
+#pragma unroll
+        for (int u = 0; u < Unroll; ++u) fetched[u] = fetch(Width<N>(), row, col + u * Lanes * N);
+      } else {
+#pragma unroll
+        for (int u = 0; u < Unroll - 1; ++u) {
+          if (u * Lanes < left) fetched[u] = fetch(Width<N>(), row, col + u * Lanes * N);
+        }
+      }
+#pragma unroll
+      for (int u = 0; u < Unroll; ++u) {
+        if (u * Lanes < left) use(fetched[u], row, col + u * Lanes * N);
+      }
+      if (has_loose) use(loose, row, span.loose_column(lane));
     }
   }
-}
+};

@@ -11,7 +11,7 @@ import numpy as np
 from warpbook import ops
 from warpbook.backend import Array, Backend, ceil_div
 from warpbook.errors import ArgumentError
-from warpbook.ops.arrays import Elements, allocator, pitch_of, record, tuned_kernel
+from warpbook.ops.arrays import Elements, allocator, pitch_of, power_of_two_from, record, tuned_kernel
 
 RELATIONS = ("eq", "lt", "gt")
 MAILBOXES = 1024
@@ -21,20 +21,33 @@ _mailboxes: dict[Any, Array] = {}
 
 @dataclass(frozen=True)
 class Walk:
-    """The arguments of `walk` in walk.cuh, for one array or two."""
+    """The arguments of `Walk` in walk.cuh, for one array or two."""
 
     elements: Elements
     rows: int
     cols: int
     pitches: tuple[int, int]
     width: int
+    is_ragged: bool
 
     @property
     def packs(self) -> int:
         return self.rows * ceil_div(self.cols, self.width)
 
-    def template(self, unroll: int) -> tuple[Any, ...]:
-        return self.elements.c_type, self.width, unroll, self.rows == 1
+    def lanes(self, unroll: int) -> int:
+        """A packed row may have 14 loose elements, and needs a lane for each."""
+        fewest = 16 if self.width > 1 and self.is_ragged else 1
+        return min(max(power_of_two_from(ceil_div(self.cols // self.width, unroll)), fewest), 32)
+
+    def template(self, unroll: int) -> tuple[str, str]:
+        flat = "true" if self.rows == 1 else "false"
+        return self.elements.c_type, f"Walk<{self.width}, {unroll}, {self.lanes(unroll)}, {flat}>"
+
+    def blocks(self, threads: int, unroll: int) -> int:
+        """Enough for each team to take one chunk."""
+        lanes = self.lanes(unroll)
+        chunks = self.rows * max(ceil_div(self.cols // self.width, lanes * unroll), 1)
+        return ceil_div(chunks * lanes, threads)
 
     @property
     def shape(self) -> np.ndarray:
@@ -55,7 +68,7 @@ def _walk(backend: Backend, x: Array, other: Array | None = None, writes: bool =
         in_step &= other is None or Elements.of(backend, other) == elements
         is_whole = not (elements.misalignment or cols % per_pack or pitch % per_pack)
         packed = in_step and (rows == 1 or is_whole or cols >= 32 * per_pack)
-        return Walk(elements, rows, cols, (pitch, other_pitch), per_pack if packed else 1)
+        return Walk(elements, rows, cols, (pitch, other_pitch), per_pack if packed else 1, not is_whole)
     return None
 
 
@@ -71,7 +84,7 @@ def plan_add(backend: Backend, x: Array) -> Callable[..., Array]:
         return lambda x, value: ops.add(x.copy(), value)
     threads, unroll = add_layout(walk)
     kernel = tuned_kernel(backend, "add.cu", "add", *walk.template(unroll))
-    launch = kernel.launcher(max(ceil_div(walk.packs, threads * unroll), 1), threads)
+    launch = kernel.launcher(walk.blocks(threads, unroll), threads)
     allocate, shape = allocator(backend, x, walk.elements.misalignment * (walk.width > 1)), walk.shape
 
     def add(x: Array, value: float) -> Array:
@@ -123,8 +136,7 @@ def plan_compare(backend: Backend, a: Array, b: Array, relation: str) -> Callabl
 def _reduction(backend: Backend, walk: Walk, name: str, operator: str, dtype: Any) -> Callable[..., Array]:
     threads, unroll = reduce_layout(backend, walk, arrays=2 if name == "compare" else 1)
     kernel = tuned_kernel(backend, "reduce.cu", name, *walk.template(unroll), operator)
-    blocks = max(ceil_div(walk.packs, threads * unroll), 1)
-    blocks = min(blocks, kernel.resident_blocks(threads), MAILBOXES)
+    blocks = min(walk.blocks(threads, unroll), kernel.resident_blocks(threads), MAILBOXES)
     launch, shape = kernel.launcher(blocks, threads), walk.shape
     allocate = partial(backend.xp.ndarray, (), dtype)
 

@@ -56,19 +56,16 @@ class Races(Ordering):
         self._histories = {k: v for k, v in self._histories.items() if k[0].space == "global"}
         self._last_read = {}
         self._remote_time = np.zeros(machine.slots, np.int64)
-        """Each thread's last use of another block's memory, until a cluster barrier follows it."""
-        self._arrival_time = np.zeros(machine.slots, np.int64)
-
-    def cluster_arrive(self, machine: Machine, threads: np.ndarray, releases: bool) -> None:
-        super().cluster_arrive(machine, threads, releases)
-        self._arrival_time[threads] = self.time
+        """Each thread's last use of another block's shared memory."""
+        self._met_cluster = np.zeros(machine.slots, bool)
 
     def cluster_wait(self, machine: Machine, threads: np.ndarray) -> None:
         super().cluster_wait(machine, threads)
-        self._remote_time[threads] *= self._remote_time[threads] > self._arrival_time[threads]
+        self._met_cluster[threads] = True
 
     def end_batch(self, machine: Machine) -> None:
-        late = np.flatnonzero(self._remote_time)
+        synced = 0 if self.clocks.clusters is None else self.clocks.clusters
+        late = np.flatnonzero(self._remote_time > synced)
         if late.size:
             machine.report(
                 "race",
@@ -111,7 +108,14 @@ class Races(Ordering):
     def _note_remote(self, access: Access) -> None:
         owners = access.indexes * access.manner.size // access.region.stride
         foreign = owners != access.pick(access.group.blocks)
-        self._remote_time[access.threads[foreign]] = self.time
+        visitors = access.threads[foreign]
+        self._remote_time[visitors] = self.time
+        if not self._met_cluster[visitors].all():
+            self._machine.report(
+                "race",
+                f"{self._machine.describe(visitors)} uses the shared memory of another block, "
+                "which may not have started yet. Put a cluster.sync() before it.",
+            )
 
     def _note_seed(self, access: Access, site: Site) -> None:
         if access.manner.kind == "load":
