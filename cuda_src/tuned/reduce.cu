@@ -14,34 +14,43 @@ struct MaxOrNan : Max {
 using Mailbox = unsigned long long;
 constexpr Mailbox kFull = 1ull << 32;
 
+// Like block_reduce, but only warp 0 gets the result, which saves a barrier.
+template <class Op>
+__device__ float reduce_to_first_warp(float value, Op op) {
+  __shared__ float per_warp[kWarpSize];
+  value = warp_reduce(value, op);
+  if (blockDim.x == kWarpSize) return value;
+  if (threadIdx.x % kWarpSize == 0) per_warp[threadIdx.x / kWarpSize] = value;
+  __syncthreads();  // every warp's result is written
+  if (threadIdx.x >= kWarpSize) return value;
+  return warp_reduce(threadIdx.x < blockDim.x / kWarpSize ? per_warp[threadIdx.x] : op.identity(), op);
+}
+
 // Who calls it: every thread of the grid. Returns true in the one thread that gets the result.
 // Only the last block ever waits, so the others can always finish. It leaves the mailboxes empty.
 template <class Op>
 __device__ bool grid_reduce(float& value, Op op, Mailbox* mailboxes) {
-  value = block_reduce(value, op);
   int senders = gridDim.x - 1;
-  if (blockIdx.x < senders) {
-    if (threadIdx.x == 0) atomicExch(mailboxes + blockIdx.x, kFull | __float_as_uint(value));
-    return false;
-  }
-  if (senders > 0) {
-    if (threadIdx.x > 0) value = op.identity();
+  if (blockIdx.x == senders) {
     for (int sender = threadIdx.x; sender < senders; sender += blockDim.x) {
       Mailbox letter = 0;
       while (letter == 0) letter = atomicExch(mailboxes + sender, 0);
       value = op(value, __uint_as_float(unsigned(letter)));
     }
-    value = block_reduce(value, op);
   }
-  return threadIdx.x == 0;
+  value = reduce_to_first_warp(value, op);
+  if (threadIdx.x > 0) return false;
+  if (blockIdx.x < senders) atomicExch(mailboxes + blockIdx.x, kFull | __float_as_uint(value));
+  return blockIdx.x == senders;
 }
 
-template <class T, class Walk, class Op>
+// `Alone` promises one block that covers the array, which is 0.2 us of a tiny call's 2.5.
+template <class T, class Walk, class Op, bool Alone>
 __global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + Walk::kRegisters))
     reduce(T* out, const T* __restrict__ x, Mailbox* mailboxes, Shape shape) {
   Op op;
   float result = op.identity();
-  Walk::over(
+  Walk::template over<Alone>(
       x, shape,
       [&](auto width, Index row, Index col) {
         return load<decltype(width)::kValue>(x + row * shape.pitch + col);
@@ -51,7 +60,12 @@ __global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegister
         for (int k = 1; k < pack.kSize; ++k) of_pack = op(of_pack, pack[k]);
         result = op(result, of_pack);
       });
-  if (grid_reduce(result, op, mailboxes)) *out = T(result);
+  if constexpr (Alone) {
+    result = reduce_to_first_warp(result, op);
+    if (threadIdx.x == 0) *out = T(result);
+  } else {
+    if (grid_reduce(result, op, mailboxes)) *out = T(result);
+  }
 }
 
 enum Relation { eq, lt, gt };
@@ -61,12 +75,12 @@ struct Twins {
   Pack<T, N> a, b;
 };
 
-template <class T, class Walk, Relation Asked>
+template <class T, class Walk, Relation Asked, bool Alone>
 __global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + 2 * Walk::kRegisters)) compare(bool* out, const T* __restrict__ a,
                                                const T* __restrict__ b, Mailbox* mailboxes,
                                                Shape shape) {
   bool holds = true;
-  Walk::over(
+  Walk::template over<Alone>(
       a, shape,
       [&](auto width, Index row, Index col) {
         constexpr int kWidth = decltype(width)::kValue;
@@ -79,6 +93,14 @@ __global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegister
           holds &= Asked == eq ? left == right : Asked == lt ? left < right : left > right;
         }
       });
-  float objections = !holds;
-  if (grid_reduce(objections, Sum(), mailboxes)) *out = objections == 0.0f;
+  Mailbox tally = __syncthreads_and(holds) ? 0 : kFull;
+  if (threadIdx.x > 0) return;
+
+  // One atomic does it: the low half counts the blocks, and the high half those that object.
+  if (!Alone) {
+    tally += atomicAdd(mailboxes, tally + 1);
+    if (unsigned(tally) != gridDim.x - 1) return;
+    atomicExch(mailboxes, 0);
+  }
+  *out = tally < kFull;
 }

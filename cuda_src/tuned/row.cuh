@@ -6,7 +6,14 @@
 
 #include "pack.cuh"
 
-using Index = long long;  // arrays may have more than 2^31 elements
+// 32-bit arithmetic takes half the instructions and registers, so only huge arrays get 64.
+#ifdef LONG_INDEX
+using Index = long long;
+using Count = unsigned long long;
+#else
+using Index = int;
+using Count = unsigned;
+#endif
 
 template <int N>
 struct Row {
@@ -18,7 +25,7 @@ struct Row {
   template <class T>
   __device__ Row(const T* start, Index length, bool ragged = true) {
     head = ragged ? min(length, Index((N - misalignment<N>(start)) % N)) : 0;
-    packs = size_t(length - head) / N;
+    packs = Count(length - head) / N;
     loose = ragged ? length - packs * N : 0;
   }
 
@@ -40,10 +47,12 @@ __device__ Pack<T, N> load(const T* from) {
   }
 }
 
-// To global memory.
-template <class T, int N>
+// To global memory. `Streaming` tells the L2 to evict this before anything else.
+template <bool Streaming = false, class T, int N>
 __device__ void store(T* to, Pack<T, N> pack) {
-  if constexpr (sizeof(pack) == 16) {
+  if constexpr (sizeof(pack) == 16 && Streaming) {
+    __stcs(reinterpret_cast<uint4*>(to), __builtin_bit_cast(uint4, pack));
+  } else if constexpr (sizeof(pack) == 16) {
     auto words = __builtin_bit_cast(Words<16>, pack);
     asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(to)),
                  "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]));

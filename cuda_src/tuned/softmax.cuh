@@ -7,7 +7,8 @@
 
 // A line is a row or a column. One that fits the chip is read once. A longer one is cut into
 // parts, and takes a launch to summarize the parts and another to finish them.
-enum Pass { whole, summarize, finish };
+// With few parts, each block that finishes merges their summaries for itself.
+enum Pass { whole, summarize, finish, merge_and_finish };
 
 // A stored value as a float.
 template <bool IgnoreNaN, class T>
@@ -24,18 +25,18 @@ struct Scaler {
   __device__ float operator()(float value) const { return __expf(value - max) * scale; }
 };
 
-// Merges summary_of(0) to summary_of(Count - 1). They are fetched eight at a time, to overlap.
-template <int Count, class Source>
+// Merges summary_of(0) to summary_of(Length - 1). They are fetched eight at a time, to overlap.
+template <int Length, class Source>
 __device__ MaxSum merge_all(Source summary_of) {
-  constexpr int kBatch = Count < 8 ? Count : 8;
+  constexpr int kBatch = Length < 8 ? Length : 8;
   MaxSum merged = Merge::identity();
 #pragma unroll 1
-  for (int first = 0; first < Count; first += kBatch) {
+  for (int first = 0; first < Length; first += kBatch) {
     MaxSum batch[kBatch];
     float max = merged.max;
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
-      batch[k] = first + k < Count ? summary_of(first + k) : Merge::identity();
+      batch[k] = first + k < Length ? summary_of(first + k) : Merge::identity();
       max = fmaxf(max, batch[k].max);
     }
     merged = {max, merged.sum_against(max)};
@@ -45,21 +46,24 @@ __device__ MaxSum merge_all(Source summary_of) {
   return merged;
 }
 
-// `Count` packs in a thread's registers, kept as they are stored. That way 16-bit values take half
+// `Length` packs in a thread's registers, kept as they are stored. That way 16-bit values take half
 // the registers, and twice as many bytes can be on their way from memory.
-template <class T, int N, int Count>
+template <class T, int N, int Length>
 struct Held {
-  static constexpr int kWords = (sizeof(T) * N + 3) / 4, kRegisters = kWords * Count;
+  static constexpr int kWords = (sizeof(T) * N + 3) / 4, kRegisters = kWords * Length;
   using Raw = Words<4 * kWords>;
   using Padded = Pack<T, sizeof(Raw) / sizeof(T)>;  // a lone 16-bit value has a word to itself
-  Raw raw[Count];
+  Raw raw[Length];
 
   // Packs that are not `present` become -inf, which softmax ignores.
+  template <bool Streaming = false>
   __device__ void fetch(int k, const T* from, bool present) {
     Padded nothing;
     for (T& value : nothing.values) value = T(-INFINITY);
     raw[k] = __builtin_bit_cast(Raw, nothing);
-    if constexpr (Padded::kSize == N) {
+    if constexpr (Streaming && kWords == 4) {
+      if (present) raw[k] = __builtin_bit_cast(Raw, __ldcs(reinterpret_cast<const uint4*>(from)));
+    } else if constexpr (Padded::kSize == N) {
       if (present) raw[k] = *reinterpret_cast<const Raw*>(from);
     } else {
       if (present) raw[k][0] = *reinterpret_cast<const unsigned short*>(from);
@@ -117,9 +121,9 @@ __device__ void send(MaxSum summary, MaxSum* inbox, int block) {
 
 // Merges each line's `parts` summaries into one. A team of a warp or a block takes a line.
 template <int Team>
-__global__ void merge_parts(MaxSum* merged, const MaxSum* __restrict__ partials, Index lines,
-                            Index parts) {
-  Index line = (Index(blockIdx.x) * blockDim.x + threadIdx.x) / Team;
+__global__ void merge_parts(MaxSum* merged, const MaxSum* __restrict__ partials, long long lines,
+                            long long parts) {
+  long long line = (1ll * blockIdx.x * blockDim.x + threadIdx.x) / Team;
   if (line >= lines) return;
   MaxSum own = Merge::identity();
 #pragma unroll 8

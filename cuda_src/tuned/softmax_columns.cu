@@ -3,6 +3,9 @@
 
 #include "softmax.cuh"
 
+#ifndef SPARE
+#define SPARE 20
+#endif
 struct ColumnShape {
   Index outer, length, inner;
   Index pitch;  // between the rows of x; out has none
@@ -15,12 +18,14 @@ __device__ void merge_across_cluster(MaxSum (&summaries)[Width]) {
 #if __CUDA_ARCH__ >= 900
   __shared__ MaxSum inbox[Blocks][Width];
   cluster::wait_until_all_started();
+#pragma unroll 1
   for (int slot = threadIdx.x; slot < Width; slot += Threads) {
     for (int peer = 0; peer < Blocks; ++peer) {
       cluster::send(summaries[slot], &inbox[blockIdx.x % Blocks][slot], peer);
     }
   }
   cluster::meet(threadIdx.x / kWarpSize * kWarpSize < Width);
+#pragma unroll 1
   for (int slot = threadIdx.x; slot < Width; slot += Threads) {
     summaries[slot] = merge_all<Blocks>([&](int peer) { return inbox[peer][slot]; });
   }
@@ -88,6 +93,7 @@ __device__ void strip(T* __restrict__ out, const T* __restrict__ x, MaxSum* summ
     }
     __syncthreads();  // every layer's summaries are written
 
+#pragma unroll 1
     for (int slot = threadIdx.x; slot < kWidth; slot += Threads) {
       MaxSum merged = merge_all<kLayers>([&](int layer) { return layers[layer][slot]; });
       Index its_column = strip * kWidth + slot % Lanes * N + slot / Lanes;
@@ -114,14 +120,14 @@ __device__ void strip(T* __restrict__ out, const T* __restrict__ x, MaxSum* summ
 }
 
 template <class T, int N, int Packs, int Lanes, bool IgnoreNaN, int Threads, Pass Does>
-__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters + 2 * N + 20))
+__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters + 2 * N + SPARE))
     columns(T* out, const T* x, MaxSum* summaries, ColumnShape shape) {
   strip<T, N, Packs, Lanes, IgnoreNaN, Threads, Does, 1>(out, x, summaries, shape);
 }
 
 #if __CUDA_ARCH__ >= 900
 template <class T, int N, int Packs, int Lanes, bool IgnoreNaN, int Threads, int Blocks>
-__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters + 2 * N + 20)) __cluster_dims__(Blocks, 1, 1)
+__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters + 2 * N + SPARE)) __cluster_dims__(Blocks, 1, 1)
     cluster_columns(T* out, const T* x, MaxSum* summaries, ColumnShape shape) {
   cluster::say_started();
   strip<T, N, Packs, Lanes, IgnoreNaN, Threads, whole, Blocks>(out, x, summaries, shape);

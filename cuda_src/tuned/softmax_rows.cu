@@ -5,12 +5,11 @@
 struct RowShape {
   Index rows, cols, pitch;  // the pitch is x's; out has none
   Index parts;              // blocks for each row
-  Index summaries;          // for each row, when finishing
 };
 
 // `Team` threads of a block share a row, with up to `Packs` packs of N each. A `Ragged` row may
 // have loose ends, and the first threads of its team take one such element each.
-template <class T, int N, int Packs, int Team, bool Ragged, bool IgnoreNaN>
+template <class T, int N, int Packs, int Team, bool Ragged, bool IgnoreNaN, bool Streaming = false>
 struct RowShare {
   Held<T, N, Packs> held;
   float loose = -INFINITY;
@@ -26,7 +25,7 @@ struct RowShare {
     packs_left = min(span.packs - first, Index(Packs * Team));
 #pragma unroll
     for (int k = 0; k < Packs; ++k) {
-      held.fetch(k, row + first_column + k * Team * N, k * Team < packs_left);
+      held.template fetch<Streaming>(k, row + first_column + k * Team * N, k * Team < packs_left);
     }
     has_loose = Ragged && part == 0 && rank < span.loose;
     loose_column = span.loose_column(rank);
@@ -54,7 +53,7 @@ struct RowShare {
     for (int k = 0; k < Packs; ++k) {
       Pack<T, N> pack = held[k];
       for (T& value : pack.values) value = T(softmax(widen<IgnoreNaN>(value)));
-      if (k * Team < packs_left) store(row + first_column + k * Team * N, pack);
+      if (k * Team < packs_left) store<Streaming>(row + first_column + k * Team * N, pack);
     }
     if (has_loose) row[loose_column] = T(softmax(loose));
   }
@@ -71,27 +70,30 @@ template <class T, int N, int Packs, int Team, bool Ragged, bool IgnoreNaN, int 
 __global__ void __launch_bounds__(Threads, resident_blocks(Threads, registers<T, N, Packs, Ragged>()))
     rows(T* __restrict__ out, const T* __restrict__ x, MaxSum* summaries, RowShape shape) {
   Index row = Index(blockIdx.x) * (Threads / Team) + threadIdx.x / Team, part = 0;
+  // Finishing runs backwards, to begin with what the first launch left in the L2, and streams, so
+  // as not to push the rest of that out.
+  constexpr bool kFinishes = Does == finish || Does == merge_and_finish;
   if (Does != whole) {
-    // Finishing runs backwards, to begin with what the first launch left in the L2.
-    unsigned block = Does == finish ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    unsigned block = kFinishes ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     row = block / unsigned(shape.parts);
     part = block % unsigned(shape.parts);
   }
   Index cols = row < shape.rows ? shape.cols : 0;  // a spare team stays for the shuffles
-  RowShare<T, N, Packs, Team, Ragged, IgnoreNaN> share(x + row * shape.pitch, cols, part);
+  RowShare<T, N, Packs, Team, Ragged, IgnoreNaN, kFinishes> share(x + row * shape.pitch, cols, part);
 
   MaxSum summary = Merge::identity();
-  if (Does == finish) {
-    for (int k = threadIdx.x; k < shape.summaries; k += Threads) {
-      summary = Merge()(summary, summaries[row * shape.summaries + k]);
+  if constexpr (Does == finish) {
+    summary = summaries[row];
+  } else if constexpr (Does == merge_and_finish) {
+#pragma unroll 1
+    for (int k = threadIdx.x; k < shape.parts; k += Threads) {
+      summary = Merge()(summary, summaries[row * shape.parts + k]);
     }
-  } else {
-    summary = share.summary();
-  }
-  if constexpr (Team <= kWarpSize) {
-    summary = warp_reduce<Team>(summary, Merge());
-  } else {
     summary = block_reduce(summary, Merge());
+  } else if constexpr (Team <= kWarpSize) {
+    summary = warp_reduce<Team>(share.summary(), Merge());
+  } else {
+    summary = block_reduce(share.summary(), Merge());
   }
 
   if (Does != summarize) {

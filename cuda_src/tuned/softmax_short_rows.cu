@@ -8,7 +8,7 @@ constexpr int kThreads = 256;
 // `Team` lanes share a row, with up to `Items` elements each, and take `Turns` rows in turn.
 template <class T, int Items, int Team, int Turns, bool IgnoreNaN>
 __global__ void __launch_bounds__(kThreads)
-    short_rows(T* __restrict__ out, const T* __restrict__ x, Index rows, Index row_length) {
+    short_rows(T* __restrict__ out, const T* __restrict__ x, long long rows, long long row_length) {
   constexpr int N = Pack<T>::kSize;
   constexpr int kRows = kThreads / Team * Turns;
   constexpr int kPacks = (Items * Turns + N - 1) / N;  // for each thread
@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(kThreads)
 
   int cols = Team == 1 ? Items : row_length;
   Index first_row = Index(blockIdx.x) * kRows;
-  int tile_rows = min(Index(kRows), rows - first_row);
+  int tile_rows = min(Index(kRows), Index(rows) - first_row);
   x += first_row * cols;
   out += first_row * cols;
   Row<N> span(x, tile_rows * cols);

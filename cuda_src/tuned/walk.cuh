@@ -6,7 +6,7 @@
 // Rows of the first array are `pitch` elements apart, and those of the second `other_pitch`.
 // Where N > 1, the host has made sure that the two are equally misaligned in every row.
 struct Shape {
-  Index rows, cols, pitch, other_pitch;
+  Index rows, cols, pitch, other_pitch, chunks_per_row;
 };
 
 template <int N>
@@ -16,29 +16,31 @@ struct Width {
 
 // Rows are cut into chunks. A team of `Lanes` threads takes a chunk, and each makes `Unroll` loads
 // of N elements, all before it uses the first. `Flat` promises one row, which saves a division.
-template <int N, int Unroll, int Lanes, bool Flat>
+// Unless `Ragged`, every row is whole, aligned packs.
+template <int N, int Unroll, int Lanes, bool Flat, bool Ragged>
 struct Walk {
   static constexpr int kRegisters = (N > 1 ? 4 : 1) * Unroll;  // for the loads from one array
-  static constexpr int kOtherRegisters = Flat ? 24 : 32;
+  static constexpr int kOtherRegisters = sizeof(Index) == 8 ? 40 : 24;
 
   // Who calls it: every thread of the grid.
   // fetch(Width<W>, row, col) loads W elements, and use(fetched, row, col) takes them.
-  template <class T, class Fetch, class Use>
+  // `Once` promises a team for every chunk. Otherwise teams stride over the chunks.
+  template <bool Once, class T, class Fetch, class Use>
   __device__ static void over(const T* x, Shape shape, Fetch fetch, Use use) {
     int lane = threadIdx.x % Lanes;
-    size_t teams = size_t(gridDim.x) * (blockDim.x / Lanes);
-    size_t per_row = max((shape.cols / N + Lanes * Unroll - 1) / (Lanes * Unroll), 1ll);
-    size_t first = size_t(blockIdx.x) * (blockDim.x / Lanes) + threadIdx.x / Lanes;
+    Count teams = Count(gridDim.x) * (blockDim.x / Lanes);
+    Count per_row = shape.chunks_per_row;
+    Count first = Count(blockIdx.x) * (blockDim.x / Lanes) + threadIdx.x / Lanes;
 
-    for (size_t chunk = first; chunk < shape.rows * per_row; chunk += teams) {
+    for (Count chunk = first; chunk < shape.rows * per_row; chunk += teams) {
       Index row = Flat ? 0 : chunk / per_row;
       Index pack = (chunk - row * per_row) * (Lanes * Unroll) + lane;
-      Row<N> span(x + row * shape.pitch, shape.cols);
+      Row<N> span(x + row * shape.pitch, shape.cols, Ragged);
       Index col = span.pack_column(pack);
       int left = min(span.packs - pack, Index(Lanes * Unroll));
 
       // The first lanes of a row's first chunk take its loose ends, one element each.
-      bool has_loose = N > 1 && pack < span.loose && pack < Lanes;
+      bool has_loose = Ragged && pack < span.loose && pack < Lanes;
       decltype(fetch(Width<1>(), 0, 0)) loose = {};
       decltype(fetch(Width<N>(), 0, 0)) fetched[Unroll] = {};
       if (has_loose) loose = fetch(Width<1>(), row, span.loose_column(lane));
@@ -56,6 +58,7 @@ struct Walk {
         if (u * Lanes < left) use(fetched[u], row, col + u * Lanes * N);
       }
       if (has_loose) use(loose, row, span.loose_column(lane));
+      if (Once) break;
     }
   }
 };

@@ -159,11 +159,9 @@ class Backend(ABC):
     def layout_key(self, array: Array) -> Any:
         """Equal for two arrays, on the same device, that the same launch would suit."""
 
-    def compile(
-        self, source: Source, names: Sequence[str], keep_subnormals: bool = False
-    ) -> list[Build]:
-        targets = (replace(each, keep_subnormals=keep_subnormals) for each in self.targets)
-        return build(source, names, *targets)
+    def compile(self, source: Source, names: Sequence[str], **settings: Any) -> list[Build]:
+        """`settings` are fields of Target."""
+        return build(source, names, *(replace(each, **settings) for each in self.targets))
 
 
 def ceil_div(a: int, b: int) -> int:

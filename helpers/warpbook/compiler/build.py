@@ -26,13 +26,15 @@ class Target:
     """The unoptimized build keeps faults that the optimizer would delete."""
     keep_subnormals: bool = False
     """CuPy has every kernel treat a subnormal float as 0."""
+    defines: tuple[str, ...] = ()
 
     @property
     def options(self) -> tuple[str, ...]:
-        flush = f"-ftz={'false' if self.keep_subnormals else 'true'}"
+        both = [f"-ftz={'false' if self.keep_subnormals else 'true'}"]
+        both += [f"-D{name}" for name in self.defines]
         if self.debug:
-            return (f"-arch=compute_{self.arch}", "-G", flush)
-        return (f"-arch=sm_{self.arch}", "-lineinfo", flush)
+            return (f"-arch=compute_{self.arch}", "-G", *both)
+        return (f"-arch=sm_{self.arch}", "-lineinfo", *both)
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ class GpuKernel(Kernel):
 
     def launcher(self, blocks: int, threads: int) -> Callable[[tuple[Any, ...]], None]:
         function = self.raw().kernel
-        if self.backend.card.max_cluster_blocks > 8:
+        if self.backend.card.max_cluster_blocks > 8 and ".reqnctapercluster" in self._build.ptx:
             cupy.cuda.driver.funcSetAttribute(function.ptr, _NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
         return partial(function, (blocks,), (threads,))
 

@@ -15,6 +15,7 @@ from warpbook.errors import ArgumentError
 from warpbook.files import course_root
 
 PACK_BYTES = 16
+LONG_INDEX_FROM = 1 << 30  # half of what an int holds, because spare threads index past the end
 C_TYPES = {
     np.dtype(np.float32): "float",
     np.dtype(np.float16): "__half",
@@ -76,22 +77,43 @@ def allocator(backend: Backend, x: Array, misalignment: int) -> Callable[[], Arr
     return lambda: backend.at_offset(new(size + misalignment, dtype), misalignment, shape)
 
 
-def record(*numbers: int) -> np.ndarray:
-    """A struct of `long long` fields. One argument costs CuPy less time than several."""
-    return np.array(numbers, np.int64).view(f"V{8 * len(numbers)}")
+@dataclass(frozen=True)
+class Tuned:
+    """The kernels of cuda_src/tuned, with indexes as wide as some arrays need."""
+
+    backend: Backend
+    long_index: bool
+
+    @classmethod
+    def for_arrays(cls, backend: Backend, *arrays: Array) -> "Tuned":
+        spans = (sum(n * abs(step) for n, step in zip(x.shape, x.strides, strict=True) if n > 1) // x.itemsize for x in arrays)
+        return cls(backend, max(*spans, arrays[0].size) >= LONG_INDEX_FROM)
+
+    def record(self, *numbers: int) -> np.ndarray:
+        """A struct of `Index` fields. One argument costs CuPy less time than several."""
+        fields = np.array(numbers, np.int64 if self.long_index else np.int32)
+        return fields.view(f"V{fields.nbytes}")
+
+    def kernel(self, file: str, name: str, *template: Any) -> Kernel:
+        return _compiled(self, file, instance(name, *template), HINTS)
 
 
-def tuned_kernel(backend: Backend, file: str, name: str, *template: Any) -> Kernel:
+def instance(name: str, *template: Any) -> str:
     words = (str(each).lower() if isinstance(each, bool) else str(each) for each in template)
-    return _compiled(backend, file, f"{name}<{', '.join(words)}>")
+    return f"{name}<{', '.join(words)}>"
 
 
+HINTS = ()
 @cache
-def _compiled(backend: Backend, file: str, name: str) -> Kernel:
-    source = read_source(course_root() / "cuda_src" / "tuned" / file)
-    # Softmax flushes subnormals, which makes an exponential one instruction. The others keep them.
-    builds = backend.compile(source, [name], keep_subnormals="softmax" not in file)
-    return backend.kernels(builds)[name]
+def _compiled(tuned: Tuned, file: str, name: str, hints) -> Kernel:
+    builds = tuned.backend.compile(
+        read_source(course_root() / "cuda_src" / "tuned" / file),
+        [name],
+        # Softmax flushes subnormals, which makes an exponential one instruction.
+        keep_subnormals="softmax" not in file,
+        defines=("LONG_INDEX",) * tuned.long_index + hints,
+    )
+    return tuned.backend.kernels(builds)[name]
 
 
 def power_of_two_from(n: int) -> int:

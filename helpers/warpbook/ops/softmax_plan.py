@@ -15,8 +15,7 @@ from warpbook.ops.arrays import (
     allocator,
     pitch_of,
     power_of_two_from,
-    record,
-    tuned_kernel,
+    Tuned,
 )
 from warpbook.ops.streaming import is_transposed
 
@@ -40,14 +39,14 @@ def plan_softmax(backend: Backend, x: Array, axis: int, ignore_nan: bool) -> Cal
     pitch = pitch_of(x, axis if inner == 1 else axis + 1)
     if pitch is None:
         return lambda x: ops.softmax(x.copy(), axis, ignore_nan)
-    elements = Elements.of(backend, x)
+    elements, tuned = Elements.of(backend, x), Tuned.for_arrays(backend, x)
     if inner == 1:
         in_step = (pitch - length) % elements.per_pack == 0
         allocate = allocator(backend, x, elements.misalignment * in_step)
-        run = _plan_rows(backend, elements, outer, length, pitch, in_step, ignore_nan)
+        run = _plan_rows(tuned, elements, outer, length, pitch, in_step, ignore_nan)
     else:
         allocate = allocator(backend, x, 0)
-        run = _plan_columns(backend, elements, outer, length, inner, pitch, ignore_nan)
+        run = _plan_columns(tuned, elements, outer, length, inner, pitch, ignore_nan)
 
     def softmax(x: Array) -> Array:
         out = allocate()
@@ -58,7 +57,7 @@ def plan_softmax(backend: Backend, x: Array, axis: int, ignore_nan: bool) -> Cal
 
 
 def _plan_rows(
-    backend: Backend,
+    tuned: Tuned,
     elements: Elements,
     rows: int,
     cols: int,
@@ -67,28 +66,29 @@ def _plan_rows(
     ignore_nan: bool,
 ) -> Run:
     is_ragged = bool(elements.misalignment or cols % elements.per_pack)
-    if is_ragged and cols <= LONGEST_SHORT_ROW and pitch == cols:
-        return _plan_short_rows(backend, elements, rows, cols, ignore_nan)
-    width = elements.per_pack if in_step and not (is_ragged and cols <= LONGEST_SHORT_ROW) else 1
+    is_short = is_ragged and cols <= LONGEST_SHORT_ROW
+    if is_short and pitch == cols and rows * cols > tuned.backend.card.multiprocessors * 1024:
+        return _plan_short_rows(tuned, elements, rows, cols, ignore_nan)
+    width = elements.per_pack if in_step and not is_short else 1
     is_ragged &= width > 1
-    layout = softmax_layouts.for_rows(backend.card, rows, cols // width, width * elements.size, is_ragged)
+    layout = softmax_layouts.for_rows(tuned.backend.card, rows, cols // width, width, elements.size, is_ragged)
     share = (elements.c_type, width, layout.packs, layout.team, is_ragged, ignore_nan)
     blocks = ceil_div(rows, layout.threads // layout.team) * layout.blocks
     merges = layout.blocks > MOST_SUMMARIES_TO_FINISH
-    shape = record(rows, cols, pitch, layout.blocks, 1 if merges else layout.blocks)
-    return _passes(backend, "rows", share, layout, blocks, shape, rows, merges)
+    shape = tuned.record(rows, cols, pitch, layout.blocks)
+    return _passes(tuned, "rows", share, layout, blocks, shape, rows, merges)
 
 
-def _plan_short_rows(backend: Backend, elements: Elements, rows: int, cols: int, ignore_nan: bool) -> Run:
-    team, turns = softmax_layouts.for_short_rows(backend.card, rows, cols, elements.size)
+def _plan_short_rows(tuned: Tuned, elements: Elements, rows: int, cols: int, ignore_nan: bool) -> Run:
+    team, turns = softmax_layouts.for_short_rows(cols, elements.size)
     template = (elements.c_type, ceil_div(cols, team), team, turns, ignore_nan)
-    kernel = tuned_kernel(backend, "softmax_short_rows.cu", "short_rows", *template)
+    kernel = tuned.kernel("softmax_short_rows.cu", "short_rows", *template)
     launch = kernel.launcher(ceil_div(rows, _SHORT_ROW_THREADS // team * turns), _SHORT_ROW_THREADS)
     return lambda out, x: launch((out, x, rows, cols))
 
 
 def _plan_columns(
-    backend: Backend,
+    tuned: Tuned,
     elements: Elements,
     outer: int,
     length: int,
@@ -98,15 +98,15 @@ def _plan_columns(
 ) -> Run:
     width = math.gcd(elements.per_pack, elements.misalignment, inner, pitch)
     across = outer * inner // width
-    layout = softmax_layouts.for_columns(backend.card, length, across, width * elements.size)
+    layout = softmax_layouts.for_columns(tuned.backend.card, length, across, width * elements.size)
     strip = (elements.c_type, width, layout.packs, layout.team, ignore_nan, layout.threads)
     blocks = ceil_div(across, layout.team) * layout.blocks
-    shape = record(outer, length, inner, pitch, layout.blocks)
-    return _passes(backend, "columns", strip, layout, blocks, shape, outer * inner, merges=True)
+    shape = tuned.record(outer, length, inner, pitch, layout.blocks)
+    return _passes(tuned, "columns", strip, layout, blocks, shape, outer * inner, merges=True)
 
 
 def _passes(
-    backend: Backend,
+    tuned: Tuned,
     name: str,
     template: tuple[Any, ...],
     layout: softmax_layouts.Layout,
@@ -120,24 +120,25 @@ def _passes(
 
     def launcher(kernel: str, *last: Any) -> Callable[[tuple[Any, ...]], None]:
         threads = (layout.threads,) * (kernel == "rows")
-        return tuned_kernel(backend, file, kernel, *template, *threads, *last).launcher(blocks, layout.threads)
+        return tuned.kernel(file, kernel, *template, *threads, *last).launcher(blocks, layout.threads)
 
     if layout.is_cluster or layout.blocks == 1:
         launch = launcher(f"cluster_{name}", layout.blocks) if layout.is_cluster else launcher(name, "whole")
         return lambda out, x: launch((out, x, None, shape))
 
-    summarize, finish, parts = launcher(name, "summarize"), launcher(name, "finish"), layout.blocks
+    summarize, parts = launcher(name, "summarize"), layout.blocks
+    finish = launcher(name, "finish" if merges else "merge_and_finish")
     team = 32 if parts <= 256 else min(power_of_two_from(parts // 4), 1024)
     threads = max(team, 256) if team == 32 else team
     if merges:
-        merge = tuned_kernel(backend, file, "merge_parts", team).launcher(ceil_div(lines * team, threads), threads)
+        merge = tuned.kernel(file, "merge_parts", team).launcher(ceil_div(lines * team, threads), threads)
 
     def run(out: Array, x: Array) -> None:
         # CuPy's pool keeps memory apart by stream, and reuses it only in stream order.
-        summaries = partials = backend.xp.ndarray((lines * parts, 2), np.float32)
+        summaries = partials = tuned.backend.xp.ndarray((lines * parts, 2), np.float32)
         summarize((out, x, partials, shape))
         if merges:
-            summaries = backend.xp.ndarray((lines, 2), np.float32)
+            summaries = tuned.backend.xp.ndarray((lines, 2), np.float32)
             merge((summaries, partials, lines, parts))
         finish((out, x, summaries, shape))
 

@@ -11,7 +11,7 @@ import numpy as np
 from warpbook import ops
 from warpbook.backend import Array, Backend, ceil_div
 from warpbook.errors import ArgumentError
-from warpbook.ops.arrays import Elements, allocator, pitch_of, power_of_two_from, record, tuned_kernel
+from warpbook.ops.arrays import Elements, allocator, pitch_of, power_of_two_from, Tuned, instance
 
 RELATIONS = ("eq", "lt", "gt")
 MAILBOXES = 1024
@@ -20,9 +20,19 @@ _mailboxes: dict[Any, Array] = {}
 
 
 @dataclass(frozen=True)
+class Arrangement:
+    template: tuple[str, str]
+    shape: np.ndarray
+    blocks: int
+    """Enough for each team to take one chunk."""
+    threads: int
+
+
+@dataclass(frozen=True)
 class Walk:
     """The arguments of `Walk` in walk.cuh, for one array or two."""
 
+    tuned: Tuned
     elements: Elements
     rows: int
     cols: int
@@ -31,44 +41,37 @@ class Walk:
     is_ragged: bool
 
     @property
-    def packs(self) -> int:
-        return self.rows * ceil_div(self.cols, self.width)
+    def places(self) -> int:
+        """The most packs that a row has."""
+        return self.cols // self.width
 
-    def lanes(self, unroll: int) -> int:
-        """A packed row may have 14 loose elements, and needs a lane for each."""
-        fewest = 16 if self.width > 1 and self.is_ragged else 1
-        return min(max(power_of_two_from(ceil_div(self.cols // self.width, unroll)), fewest), 32)
-
-    def template(self, unroll: int) -> tuple[str, str]:
-        flat = "true" if self.rows == 1 else "false"
-        return self.elements.c_type, f"Walk<{self.width}, {unroll}, {self.lanes(unroll)}, {flat}>"
-
-    def blocks(self, threads: int, unroll: int) -> int:
-        """Enough for each team to take one chunk."""
-        lanes = self.lanes(unroll)
-        chunks = self.rows * max(ceil_div(self.cols // self.width, lanes * unroll), 1)
-        return ceil_div(chunks * lanes, threads)
-
-    @property
-    def shape(self) -> np.ndarray:
-        return record(self.rows, self.cols, *self.pitches)
+    def arrange(self, most_threads: int, unroll: int) -> "Arrangement":
+        unroll = min(unroll, max(ceil_div(self.places, 32), 1))
+        fewest = 2 * self.width if self.is_ragged else 1  # a lane for each loose element
+        lanes = min(max(power_of_two_from(self.places), fewest), 32)
+        chunks_per_row = max(ceil_div(self.places, lanes * unroll), 1)
+        needed = self.rows * chunks_per_row * lanes
+        threads = min(most_threads, ceil_div(needed, 32) * 32)
+        walk = instance("Walk", self.width, unroll, lanes, self.rows == 1, self.is_ragged)
+        shape = self.tuned.record(self.rows, self.cols, *self.pitches, chunks_per_row)
+        return Arrangement((self.elements.c_type, walk), shape, ceil_div(needed, threads), threads)
 
 
 def _walk(backend: Backend, x: Array, other: Array | None = None, writes: bool = False) -> Walk | None:
     """None where the arrays are not pitched matrices of one shape, and must be copied."""
-    elements = Elements.of(backend, x)
+    elements, arrays = Elements.of(backend, x), [x] if other is None else [x, other]
+    tuned, per_pack = Tuned.for_arrays(backend, *arrays), elements.per_pack
+    if not x.size:
+        return Walk(tuned, elements, 1, 0, (0, 0), 1, False)
     for row_axes in range(x.ndim + 1):
-        cols = math.prod(x.shape[row_axes:])
-        pitch = pitch_of(x, row_axes) if x.size else 0
-        other_pitch = cols if writes or not x.size else pitch if other is None else pitch_of(other, row_axes)
+        cols, pitch = math.prod(x.shape[row_axes:]), pitch_of(x, row_axes)
+        other_pitch = cols if writes else pitch_of(arrays[-1], row_axes)
         if pitch is None or other_pitch is None:
             continue
-        rows, per_pack = x.size // cols if cols else 1, elements.per_pack
-        in_step = (pitch - other_pitch) % per_pack == 0
-        in_step &= other is None or Elements.of(backend, other) == elements
-        is_whole = not (elements.misalignment or cols % per_pack or pitch % per_pack)
-        packed = in_step and (rows == 1 or is_whole or cols >= 32 * per_pack)
-        return Walk(elements, rows, cols, (pitch, other_pitch), per_pack if packed else 1, not is_whole)
+        in_step = (pitch - other_pitch) % per_pack == 0 and Elements.of(backend, arrays[-1]) == elements
+        is_ragged = bool(elements.misalignment or cols % per_pack or pitch % per_pack)
+        width = per_pack if in_step and (not is_ragged or cols >= 8 * per_pack) else 1
+        return Walk(tuned, elements, x.size // cols, cols, (pitch, other_pitch), width, is_ragged and width > 1)
     return None
 
 
@@ -82,10 +85,9 @@ def plan_add(backend: Backend, x: Array) -> Callable[..., Array]:
     walk = _walk(backend, x, writes=True)
     if walk is None:
         return lambda x, value: ops.add(x.copy(), value)
-    threads, unroll = add_layout(walk)
-    kernel = tuned_kernel(backend, "add.cu", "add", *walk.template(unroll))
-    launch = kernel.launcher(walk.blocks(threads, unroll), threads)
-    allocate, shape = allocator(backend, x, walk.elements.misalignment * (walk.width > 1)), walk.shape
+    grid = walk.arrange(*add_layout(walk))
+    launch, shape = walk.tuned.kernel("add.cu", "add", *grid.template).launcher(grid.blocks, grid.threads), grid.shape
+    allocate = allocator(backend, x, walk.elements.misalignment * (walk.width > 1))
 
     def add(x: Array, value: float) -> Array:
         out = allocate()
@@ -96,13 +98,19 @@ def plan_add(backend: Backend, x: Array) -> Callable[..., Array]:
 
 
 def add_layout(walk: Walk) -> tuple[int, int]:
-    """Threads, and loads for each thread."""
-    return 256, 2 if walk.width > 1 else 8
+    """Threads, and loads for each thread. One load is best until a launch is only a few waves."""
+    packs = walk.rows * walk.places
+    if packs < 1 << 17:
+        return 256, 1
+    return 256, 8 if walk.width == 1 else 4 if packs < 1 << 22 or walk.rows > 1 else 1
 
 
-def reduce_layout(backend: Backend, walk: Walk, arrays: int) -> tuple[int, int]:
-    """Threads, and loads for each thread and array."""
-    return 512, (4 if walk.width > 1 else 8) // arrays
+def reduce_layout(walk: Walk) -> tuple[int, int]:
+    """Threads, and loads for each thread and array. A single block needs no hand-over."""
+    packs = walk.rows * walk.places
+    if packs <= 512 * 8:
+        return 512, power_of_two_from(ceil_div(packs, 256)) if packs <= 2048 else 8
+    return 256 if packs <= 1 << 18 else 512, 8 if walk.width == 1 else 2 if packs <= 1 << 15 else 4
 
 
 def plan_reduce(backend: Backend, x: Array, operator: str) -> Callable[..., Array]:
@@ -134,15 +142,15 @@ def plan_compare(backend: Backend, a: Array, b: Array, relation: str) -> Callabl
 
 
 def _reduction(backend: Backend, walk: Walk, name: str, operator: str, dtype: Any) -> Callable[..., Array]:
-    threads, unroll = reduce_layout(backend, walk, arrays=2 if name == "compare" else 1)
-    kernel = tuned_kernel(backend, "reduce.cu", name, *walk.template(unroll), operator)
-    blocks = min(walk.blocks(threads, unroll), kernel.resident_blocks(threads), MAILBOXES)
-    launch, shape = kernel.launcher(blocks, threads), walk.shape
+    grid = walk.arrange(*reduce_layout(walk))
+    is_alone, shape = grid.blocks == 1, grid.shape
+    kernel = walk.tuned.kernel("reduce.cu", name, *grid.template, operator, is_alone)
+    launch = kernel.launcher(min(grid.blocks, kernel.resident_blocks(grid.threads), MAILBOXES), grid.threads)
     allocate = partial(backend.xp.ndarray, (), dtype)
 
     def reduce(*arrays: Array) -> Array:
         out = allocate()
-        launch((out, *arrays, _own_mailboxes(backend) if blocks > 1 else None, shape))
+        launch((out, *arrays, None if is_alone else _own_mailboxes(backend), shape))
         return out
 
     return reduce
