@@ -3,7 +3,8 @@
 #include "walk.cuh"
 
 template <class T, class Walk>
-__global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + Walk::kRegisters))
+__global__ void __launch_bounds__(512,
+                                  resident_blocks(512, Walk::kOtherRegisters + Walk::kRegisters))
     add(T* __restrict__ out, const T* __restrict__ x, double value, Shape shape) {
   float addend = value;
   Walk::template over<true>(

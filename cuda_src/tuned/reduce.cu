@@ -15,30 +15,31 @@ using Mailbox = unsigned long long;
 constexpr Mailbox kFull = 1ull << 32;
 
 // Like block_reduce, but only warp 0 gets the result, which saves a barrier.
-template <class Op>
+template <int Threads, class Op>
 __device__ float reduce_to_first_warp(float value, Op op) {
   __shared__ float per_warp[kWarpSize];
   value = warp_reduce(value, op);
-  if (blockDim.x == kWarpSize) return value;
+  if (Threads == kWarpSize) return value;
   if (threadIdx.x % kWarpSize == 0) per_warp[threadIdx.x / kWarpSize] = value;
   __syncthreads();  // every warp's result is written
   if (threadIdx.x >= kWarpSize) return value;
-  return warp_reduce(threadIdx.x < blockDim.x / kWarpSize ? per_warp[threadIdx.x] : op.identity(), op);
+  return warp_reduce(threadIdx.x < Threads / kWarpSize ? per_warp[threadIdx.x] : op.identity(),
+                     op);
 }
 
 // Who calls it: every thread of the grid. Returns true in the one thread that gets the result.
 // Only the last block ever waits, so the others can always finish. It leaves the mailboxes empty.
-template <class Op>
+template <int Threads, class Op>
 __device__ bool grid_reduce(float& value, Op op, Mailbox* mailboxes) {
   int senders = gridDim.x - 1;
   if (blockIdx.x == senders) {
-    for (int sender = threadIdx.x; sender < senders; sender += blockDim.x) {
+    for (int sender = threadIdx.x; sender < senders; sender += Threads) {
       Mailbox letter = 0;
       while (letter == 0) letter = atomicExch(mailboxes + sender, 0);
       value = op(value, __uint_as_float(unsigned(letter)));
     }
   }
-  value = reduce_to_first_warp(value, op);
+  value = reduce_to_first_warp<Threads>(value, op);
   if (threadIdx.x > 0) return false;
   if (blockIdx.x < senders) atomicExch(mailboxes + blockIdx.x, kFull | __float_as_uint(value));
   return blockIdx.x == senders;
@@ -46,7 +47,8 @@ __device__ bool grid_reduce(float& value, Op op, Mailbox* mailboxes) {
 
 // `Alone` promises one block that covers the array, which is 0.2 us of a tiny call's 2.5.
 template <class T, class Walk, class Op, bool Alone>
-__global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + Walk::kRegisters))
+__global__ void __launch_bounds__(512,
+                                  resident_blocks(512, Walk::kOtherRegisters + Walk::kRegisters))
     reduce(T* out, const T* __restrict__ x, Mailbox* mailboxes, Shape shape) {
   Op op;
   float result = op.identity();
@@ -61,10 +63,10 @@ __global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegister
         result = op(result, of_pack);
       });
   if constexpr (Alone) {
-    result = reduce_to_first_warp(result, op);
+    result = reduce_to_first_warp<Walk::kThreads>(result, op);
     if (threadIdx.x == 0) *out = T(result);
   } else {
-    if (grid_reduce(result, op, mailboxes)) *out = T(result);
+    if (grid_reduce<Walk::kThreads>(result, op, mailboxes)) *out = T(result);
   }
 }
 
@@ -76,9 +78,10 @@ struct Twins {
 };
 
 template <class T, class Walk, Relation Asked, bool Alone>
-__global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters + 2 * Walk::kRegisters)) compare(bool* out, const T* __restrict__ a,
-                                               const T* __restrict__ b, Mailbox* mailboxes,
-                                               Shape shape) {
+__global__ void __launch_bounds__(512, resident_blocks(512, Walk::kOtherRegisters +
+                                                                2 * Walk::kRegisters))
+    compare(bool* out, const T* __restrict__ a, const T* __restrict__ b, Mailbox* mailboxes,
+            Shape shape) {
   bool holds = true;
   Walk::template over<Alone>(
       a, shape,

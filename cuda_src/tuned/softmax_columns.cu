@@ -3,9 +3,6 @@
 
 #include "softmax.cuh"
 
-#ifndef SPARE
-#define SPARE 20
-#endif
 struct ColumnShape {
   Index outer, length, inner;
   Index pitch;  // between the rows of x; out has none
@@ -120,15 +117,18 @@ __device__ void strip(T* __restrict__ out, const T* __restrict__ x, MaxSum* summ
 }
 
 template <class T, int N, int Packs, int Lanes, bool IgnoreNaN, int Threads, Pass Does>
-__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters + 2 * N + SPARE))
+__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters +
+                                                                        2 * N + 20))
     columns(T* out, const T* x, MaxSum* summaries, ColumnShape shape) {
   strip<T, N, Packs, Lanes, IgnoreNaN, Threads, Does, 1>(out, x, summaries, shape);
 }
 
 #if __CUDA_ARCH__ >= 900
 template <class T, int N, int Packs, int Lanes, bool IgnoreNaN, int Threads, int Blocks>
-__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters + 2 * N + SPARE)) __cluster_dims__(Blocks, 1, 1)
-    cluster_columns(T* out, const T* x, MaxSum* summaries, ColumnShape shape) {
+__global__ void __launch_bounds__(Threads, resident_blocks(Threads, Held<T, N, Packs>::kRegisters +
+                                                                        2 * N + 20))
+    __cluster_dims__(Blocks, 1, 1)
+        cluster_columns(T* out, const T* x, MaxSum* summaries, ColumnShape shape) {
   cluster::say_started();
   strip<T, N, Packs, Lanes, IgnoreNaN, Threads, whole, Blocks>(out, x, summaries, shape);
 }

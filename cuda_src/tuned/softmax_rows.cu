@@ -67,7 +67,8 @@ __host__ __device__ constexpr int registers() {
 
 // A team is part of a warp, a warp, or the whole block.
 template <class T, int N, int Packs, int Team, bool Ragged, bool IgnoreNaN, int Threads, Pass Does>
-__global__ void __launch_bounds__(Threads, resident_blocks(Threads, registers<T, N, Packs, Ragged>()))
+__global__ void __launch_bounds__(Threads,
+                                  resident_blocks(Threads, registers<T, N, Packs, Ragged>()))
     rows(T* __restrict__ out, const T* __restrict__ x, MaxSum* summaries, RowShape shape) {
   Index row = Index(blockIdx.x) * (Threads / Team) + threadIdx.x / Team, part = 0;
   // Finishing runs backwards, to begin with what the first launch left in the L2, and streams, so
@@ -79,7 +80,8 @@ __global__ void __launch_bounds__(Threads, resident_blocks(Threads, registers<T,
     part = block % unsigned(shape.parts);
   }
   Index cols = row < shape.rows ? shape.cols : 0;  // a spare team stays for the shuffles
-  RowShare<T, N, Packs, Team, Ragged, IgnoreNaN, kFinishes> share(x + row * shape.pitch, cols, part);
+  RowShare<T, N, Packs, Team, Ragged, IgnoreNaN, kFinishes> share(x + row * shape.pitch, cols,
+                                                                  part);
 
   MaxSum summary = Merge::identity();
   if constexpr (Does == finish) {
@@ -105,8 +107,10 @@ __global__ void __launch_bounds__(Threads, resident_blocks(Threads, registers<T,
 
 #if __CUDA_ARCH__ >= 900
 template <class T, int N, int Packs, int Threads, bool Ragged, bool IgnoreNaN, int Blocks>
-__global__ void __launch_bounds__(Threads, resident_blocks(Threads, registers<T, N, Packs, Ragged>())) __cluster_dims__(Blocks, 1, 1)
-    cluster_rows(T* __restrict__ out, const T* __restrict__ x, MaxSum*, RowShape shape) {
+__global__ void __launch_bounds__(Threads,
+                                  resident_blocks(Threads, registers<T, N, Packs, Ragged>()))
+    __cluster_dims__(Blocks, 1, 1)
+        cluster_rows(T* __restrict__ out, const T* __restrict__ x, MaxSum*, RowShape shape) {
   __shared__ MaxSum inbox[Blocks];
   Index row = blockIdx.x / Blocks;
   int rank = blockIdx.x % Blocks, lane = threadIdx.x % kWarpSize;

@@ -17,8 +17,9 @@ struct Width {
 // Rows are cut into chunks. A team of `Lanes` threads takes a chunk, and each makes `Unroll` loads
 // of N elements, all before it uses the first. `Flat` promises one row, which saves a division.
 // Unless `Ragged`, every row is whole, aligned packs.
-template <int N, int Unroll, int Lanes, bool Flat, bool Ragged>
+template <int N, int Unroll, int Lanes, bool Flat, bool Ragged, int Threads>
 struct Walk {
+  static constexpr int kThreads = Threads;
   static constexpr int kRegisters = (N > 1 ? 4 : 1) * Unroll;  // for the loads from one array
   static constexpr int kOtherRegisters = sizeof(Index) == 8 ? 40 : 24;
 
@@ -28,11 +29,11 @@ struct Walk {
   template <bool Once, class T, class Fetch, class Use>
   __device__ static void over(const T* x, Shape shape, Fetch fetch, Use use) {
     int lane = threadIdx.x % Lanes;
-    Count teams = Count(gridDim.x) * (blockDim.x / Lanes);
+    Count teams = Count(gridDim.x) * (Threads / Lanes);
     Count per_row = shape.chunks_per_row;
-    Count first = Count(blockIdx.x) * (blockDim.x / Lanes) + threadIdx.x / Lanes;
+    Count first = Count(blockIdx.x) * (Threads / Lanes) + threadIdx.x / Lanes;
 
-    for (Count chunk = first; chunk < shape.rows * per_row; chunk += teams) {
+    for (Count chunk = first; (Once && Flat) || chunk < shape.rows * per_row; chunk += teams) {
       Index row = Flat ? 0 : chunk / per_row;
       Index pack = (chunk - row * per_row) * (Lanes * Unroll) + lane;
       Row<N> span(x + row * shape.pitch, shape.cols, Ragged);

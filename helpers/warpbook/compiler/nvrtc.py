@@ -1,5 +1,6 @@
 """One call of NVRTC, the CUDA compiler that comes as a library."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,8 +26,13 @@ class Output:
     lowered_names: tuple[str, ...] = ()
 
 
-def install_command(extra: str) -> str:
-    return f'in the warpbook folder, run: pip install ".[{extra}]"'
+def install_command(cuda_major: int) -> str:
+    """Names the extra's own packages, so that it works wherever warpbook came from."""
+    from importlib.metadata import requires
+
+    marker = re.compile(f"extra == .cuda{cuda_major}.")
+    wanted = (each.split(";")[0].strip() for each in requires("warpbook") or () if marker.search(each))
+    return "`pip install " + " ".join(f'"{each}"' for each in wanted) + "`"
 
 
 @cache
@@ -42,7 +48,7 @@ def version() -> tuple[int, int]:
         _, major, minor = nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError):
         raise SetupError(
-            f"The CUDA compiler (NVRTC) is not installed. To get it, {install_command('cuda13')}"
+            f"The CUDA compiler (NVRTC) is not installed. Run {install_command(13)}."
         ) from None
     return major, minor
 
@@ -53,8 +59,7 @@ def header_folders() -> tuple[str, ...]:
 
     folders = tuple(find_nvidia_header_directory(name) for name in ("cudart", "cccl"))
     if None in folders:
-        cure = install_command(f"cuda{version()[0]}")
-        raise SetupError(f"The CUDA headers are not installed. To get them, {cure}")
+        raise SetupError(f"The CUDA headers are not installed. Run {install_command(version()[0])}.")
     return folders
 
 

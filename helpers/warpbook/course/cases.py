@@ -29,7 +29,7 @@ class Case:
 
 def size_label(*shape: int) -> str:
     if len(shape) > 1:
-        return f"a {' x '.join(f'{n:,}' for n in shape)} matrix"
+        return f"{' x '.join(f'{n:,}' for n in shape)} elements"
     return f"{shape[0]:,} element{'s' * (shape[0] != 1)}"
 
 

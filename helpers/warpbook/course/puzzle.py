@@ -37,7 +37,7 @@ class Puzzle:
     """Only for a GPU."""
     budget: Budget
     picture: Case
-    views: Sequence[str]
+    view: str
     hints: Sequence[str]
     explanation: str
     kernel_names: Sequence[str] = ()

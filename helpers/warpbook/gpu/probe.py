@@ -80,22 +80,26 @@ def diagnose(driver: Driver, wheels: dict[str, str], nvrtc_major: int | None) ->
             f"Install NVIDIA driver {_OLDEST_DRIVER[12]} or newer."
         )
     major = 13 if driver.cuda[0] >= 13 and driver.arch >= 75 else 12
-    install = nvrtc.install_command(f"cuda{major}")
     if not wheels:
-        return f"Your {driver.card} is there, but CuPy is not installed. To get it, {install}"
+        return f"Your {driver.card} is there, but CuPy is not installed. Run {nvrtc.install_command(major)}."
     if len(wheels) > 1:
-        return (
-            f"{' and '.join(wheels)} are both installed, and overwrite each other. "
-            f"Run: pip uninstall -y {' '.join(wheels)}  Then, {install}"
-        )
+        return clashing_wheels(wheels, major)
     if major == 12 and ("cupy-cuda13x" in wheels or nvrtc_major == 13):
         need = f"driver {_OLDEST_DRIVER[13]}" if driver.arch >= 75 else "a card of sm_75"
         return (
             f"The CUDA 13 packages need {need} or newer, and your {driver.card} (sm_{driver.arch}) "
-            f"has a driver for CUDA {driver.cuda[0]}.{driver.cuda[1]}. Run: pip uninstall -y "
-            f"cupy-cuda13x nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl  Then, {install}"
+            f"has a driver for CUDA {driver.cuda[0]}.{driver.cuda[1]}. Run `pip uninstall -y "
+            "cupy-cuda13x nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl`, "
+            f"then {nvrtc.install_command(major)}."
         )
     return None
+
+
+def clashing_wheels(wheels: dict[str, str], major: int) -> str:
+    return (
+        f"{' and '.join(wheels)} are both installed, and overwrite each other. "
+        f"Run `pip uninstall -y {' '.join(wheels)}`, then {nvrtc.install_command(major)}."
+    )
 
 
 def _nvrtc_major() -> int | None:

@@ -95,7 +95,7 @@ class Tuned:
         return fields.view(f"V{fields.nbytes}")
 
     def kernel(self, file: str, name: str, *template: Any) -> Kernel:
-        return _compiled(self, file, instance(name, *template), HINTS)
+        return _compiled(self, file, instance(name, *template))
 
 
 def instance(name: str, *template: Any) -> str:
@@ -103,15 +103,14 @@ def instance(name: str, *template: Any) -> str:
     return f"{name}<{', '.join(words)}>"
 
 
-HINTS = ()
 @cache
-def _compiled(tuned: Tuned, file: str, name: str, hints) -> Kernel:
+def _compiled(tuned: Tuned, file: str, name: str) -> Kernel:
     builds = tuned.backend.compile(
         read_source(course_root() / "cuda_src" / "tuned" / file),
         [name],
         # Softmax flushes subnormals, which makes an exponential one instruction.
         keep_subnormals="softmax" not in file,
-        defines=("LONG_INDEX",) * tuned.long_index + hints,
+        defines=("LONG_INDEX",) * tuned.long_index,
     )
     return tuned.backend.kernels(builds)[name]
 

@@ -52,7 +52,7 @@ class Walk:
         chunks_per_row = max(ceil_div(self.places, lanes * unroll), 1)
         needed = self.rows * chunks_per_row * lanes
         threads = min(most_threads, ceil_div(needed, 32) * 32)
-        walk = instance("Walk", self.width, unroll, lanes, self.rows == 1, self.is_ragged)
+        walk = instance("Walk", self.width, unroll, lanes, self.rows == 1, self.is_ragged, threads)
         shape = self.tuned.record(self.rows, self.cols, *self.pitches, chunks_per_row)
         return Arrangement((self.elements.c_type, walk), shape, ceil_div(needed, threads), threads)
 
@@ -148,12 +148,17 @@ def _reduction(backend: Backend, walk: Walk, name: str, operator: str, dtype: An
     launch = kernel.launcher(min(grid.blocks, kernel.resident_blocks(grid.threads), MAILBOXES), grid.threads)
     allocate = partial(backend.xp.ndarray, (), dtype)
 
-    def reduce(*arrays: Array) -> Array:
+    def reduce(x: Array) -> Array:
         out = allocate()
-        launch((out, *arrays, None if is_alone else _own_mailboxes(backend), shape))
+        launch((out, x, None if is_alone else _own_mailboxes(backend), shape))
         return out
 
-    return reduce
+    def compare(a: Array, b: Array) -> Array:
+        out = allocate()
+        launch((out, a, b, None if is_alone else _own_mailboxes(backend), shape))
+        return out
+
+    return compare if name == "compare" else reduce
 
 
 def _own_mailboxes(backend: Backend) -> Array:

@@ -4,8 +4,8 @@ import re
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePath
 
+from warpbook.compiler.lines import LineTracker, file_numbers
 from warpbook.simulator.ptx import (
     DTYPES,
     Address,
@@ -29,10 +29,8 @@ _NO_OUTPUT = {"st", "red", "bra", "brx", "bar", "barrier", "nanosleep", "prefetc
 class Module:
     def __init__(self, text: str, own_files: Sequence[str]) -> None:
         """`own_files` names the .cu file, then the headers that count as the user's code."""
-        files = re.findall(r'\.file\s+(\d+)\s+"([^"]*)"', text)
-        names = {int(number): PurePath(path).name for number, path in files}
-        self.main_files = {number for number, name in names.items() if name == own_files[0]}
-        self.own_files = {number for number, name in names.items() if name in own_files}
+        self.main_files = file_numbers(text, own_files[:1])
+        self.own_files = file_numbers(text, own_files)
         self.text = re.sub(r"//[^\n]*", "", text)
         self._headers = {match[1]: match for match in _FUNCTION.finditer(self.text)}
         self._declarations = {match[1]: match[0] for match in _VARIABLE.finditer(self.text)}
@@ -121,8 +119,7 @@ class _FunctionParser:
         self._scope: ChainMap[str, Register | Variable | Symbol] = ChainMap()
         self._parameters: set[str] = set()
         self._serial = 0
-        self._line, self._own = 0, False
-        self._user_lines: dict[str, int] = {}
+        self._place = LineTracker(module.main_files)
 
     def parse(self, header: str, text: str) -> Function:
         before, _, after = header.partition(self._name)
@@ -146,7 +143,7 @@ class _FunctionParser:
             elif token == "}":
                 self._scope = self._scope.parents
             elif token.startswith((".loc\t", ".loc ")):
-                self._locate(token)
+                self._place.follow(token)
             elif tokens[position : position + 1] == [":"]:
                 position += 1
                 label = self._scope.get(token)
@@ -172,17 +169,6 @@ class _FunctionParser:
     def _unique(self, name: str) -> str:
         self._serial += 1
         return f"{name}#{self._serial}@{self._name}"
-
-    def _locate(self, directive: str) -> None:
-        place, *callers = re.findall(r"(?:\.loc|inlined_at)\s+(\d+ \d+ \d+)", directive)
-        file, line, _ = map(int, place.split())
-        self._own = file in self._module.own_files
-        if file in self._module.main_files:
-            self._line = line or self._line
-        elif callers:
-            self._line = self._user_lines.get(callers[0], self._line)
-        # With -G, inlined code names no caller. It follows its caller's line in the text.
-        self._user_lines[place] = self._line
 
     def _declare(self, tokens: list[str]) -> Register | Variable:
         qualifiers = _qualifiers(tokens)
@@ -239,7 +225,9 @@ class _FunctionParser:
         while tokens and tokens[0][0] == ".":
             name, tokens = name + tokens[0], tokens[1:]
         opcode, *modifiers = name.split(".")
-        result = Instruction(opcode, tuple(modifiers), guard=guard, line=self._line, own=self._own)
+        result = Instruction(opcode, tuple(modifiers), guard=guard, line=self._place.line)
+        result.own = self._place.file in self._module.own_files
+        result.in_header = self._place.file not in self._module.main_files
         groups = list(_split(tokens))
         writes = opcode not in _NO_OUTPUT or "red" in modifiers
         if groups and (groups[0][0] == "(" if opcode == "call" else writes):

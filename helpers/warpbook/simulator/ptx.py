@@ -82,6 +82,7 @@ class Instruction:
     """The line of the .cu file that it comes from; 0 where only the caller can tell."""
     own: bool = False
     """Whether the user wrote it, as opposed to a library."""
+    in_header: bool = False
 
     @property
     def name(self) -> str:

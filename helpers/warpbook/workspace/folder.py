@@ -48,12 +48,12 @@ class Workspace:
         return backup
 
 
-def find_workspace(start: Path | None = None) -> Workspace:
+def find_workspace(start: Path | None = None, upward: bool = True) -> Workspace:
     start = (start or Path.cwd()).absolute()
-    for folder in (start, *start.parents):
+    for folder in (start, *(start.parents if upward else ())):
         if (folder / PUZZLES_FOLDER).is_dir():
             return Workspace(folder)
     raise WorkspaceError(
-        f"Neither {start} nor a folder above it holds {PUZZLES_FOLDER.as_posix()}/. "
+        f"There is no {PUZZLES_FOLDER.as_posix()}/ in {start}{' or above it' * upward}. "
         "Go to your workspace, or make one with: warpbook init DIR"
     )

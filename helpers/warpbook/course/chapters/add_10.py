@@ -52,7 +52,7 @@ PUZZLES = [
         large_cases=[],
         budget=Budget(FOUR, ONE_EACH),
         picture=FOUR,
-        views=["threads"],
+        view="threads",
         hints=[
             "There is no loop to write. The function runs four times at once.",
             "`threadIdx.x` is this thread's number. Use it as the index into both arrays.",
@@ -77,7 +77,7 @@ PUZZLES = [
         large_cases=[],
         budget=Budget(*sized(normal, 31), ONE_EACH),
         picture=sized(normal, 5, threads=8)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "With 5 numbers and 8 threads, which element does thread 6 touch?",
             "A thread whose index is `n` or more must do nothing.",
@@ -102,7 +102,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(*sized(normal, 1000), ONE_EACH),
         picture=sized(normal, 10, threads=4)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "`threadIdx.x` starts again from 0 in every block.",
             "Before block number `blockIdx.x` come that many blocks, of `blockDim.x` threads each.",
@@ -132,7 +132,7 @@ PUZZLES = [
             Limit("sectors", 1024, "On each trip, neighbours should take neighbouring elements."),
         ),
         picture=sized(normal, 20, threads=4, blocks=2)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "With 8 threads, the first trip covers elements 0 to 7. Which does the second cover?",
             "The grid has `gridDim.x * blockDim.x` threads. That is how far each one jumps.",
@@ -162,7 +162,7 @@ PUZZLES = [
             Limit("sectors", 512, "Let threadIdx.x run along a row, where memory is contiguous."),
         ),
         picture=sized(normal, (3, 6), threads=(4, 2))[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "The formula for a thread's index works once with `.x` and once with `.y`.",
             "Before row number `row` come that many rows, of `cols` elements each.",

@@ -97,7 +97,7 @@ PUZZLES = [
             Limit("busiest", 5, "The 8 threads of a tile share their row."),
         ),
         picture=sized(whole, (4, 8), threads=32)[0],
-        views=["flow"],
+        view="flow",
         hints=[
             "`cg::tiled_partition<8>(block)` returns the tile that this thread is in.",
             "`tile.meta_group_rank()` is the tile's number in its block, and "
@@ -143,7 +143,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(pair(SQUARE, PITCHES), *FLAG_TREE),
         picture=pair((3, 5), (8, 6), threads=(4, 2)),
-        views=["threads"],
+        view="threads",
         hints=[
             "How many blocks of 32 x 32 does it take to cover 33 x 33?",
             "Verdicts combine with AND, and there is an `atomicAnd`. What must `*out` start at?",
@@ -192,7 +192,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(pair((20, 36), PITCHES, relation="Less", threads=(18, 10)), *FLAG_TREE),
         picture=pair((2, 3), (4, 5), relation="Less", threads=(3, 2)),
-        views=["threads"],
+        view="threads",
         hints=[
             "Follow 6 flags by hand: `half` is 3, then 1. Which flag is never looked at?",
             "`sum_global_tree` had the same problem. Round the half up, and guard the partner.",
@@ -231,7 +231,7 @@ PUZZLES = [
             Limit("requests", 140, "Load a whole pack from each row, then compare their parts."),
         ),
         picture=pair((2, 10), (12, 16), threads=4),
-        views=["threads"],
+        view="threads",
         hints=[
             "Each row is a small `sum_fast`: whole packs, then a tail.",
             "Use `&=`, not `&&`. A short cut would make each load wait for the comparison before.",
@@ -265,7 +265,7 @@ PUZZLES = [
             Limit("busiest", 20, "Let the block's threads share the partial sums, and reduce."),
         ),
         picture=sized(whole, 64, threads=32)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "The grid is a group too: `cg::this_grid()`.",
             "After the barrier, the partial sums are one more array for `block_reduce` to add up.",

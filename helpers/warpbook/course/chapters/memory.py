@@ -28,7 +28,7 @@ def launch_fast(cu: Host, out: Array, x: Array, threads: int = 256) -> None:
 
 
 def shifted(n: int, x: int, out: int, **more: int) -> Case:
-    label = f"{size_label(n)}, with x {4 * x} and out {4 * out} bytes past a multiple of 16"
+    label = f"{size_label(n)}, with x off its alignment by {x} and out by {out}"
     return Case(label, {"x": x, "out": out}, x=normal(n), **more)
 
 
@@ -52,7 +52,7 @@ PUZZLES = [
             Limit("sectors", 1024, "A warp's 32 lanes should touch 32 neighbouring elements."),
         ),
         picture=sized(normal, 256, threads=32)[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             "What counts is what the 32 lanes touch on one trip, not what one thread does over time.",
             "On trip 0, the block should cover the first `blockDim.x` elements of its tile.",
@@ -88,7 +88,7 @@ PUZZLES = [
             ),
         ),
         picture=sized(normal, 128, threads=32)[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             'Count the loads in `wb.assembly("add_10_quad")`.',
             "A 16-byte load needs an address that is a multiple of 16. What does the compiler know "
@@ -126,7 +126,7 @@ PUZZLES = [
             Limit("requests", 80, "Only the few elements at the two ends should move one by one."),
         ),
         picture=shifted(21, 1, 1, threads=8),
-        views=["threads"],
+        view="threads",
         hints=[
             "`misalignment<4>(x)` is 0, 1, 2 or 3. How many single elements reach the next pack?",
             "The head and the tail have at most three elements. The first threads can take them.",

@@ -55,7 +55,7 @@ PUZZLES = [
             Limit("bytes written", 4, "Store the total once, at the end."),
         ),
         picture=Case("eight numbers", x=EIGHT),
-        views=["flow"],
+        view="flow",
         hints=[
             "Write it as you would in C on a CPU. There is only one thread.",
             "Start a local `float` at 0. It lives in a register, which costs nothing to update.",
@@ -80,7 +80,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(*sized(whole, 1024), Limit("busiest", 4, "Each thread adds one element.")),
         picture=Case("eight numbers", x=EIGHT, threads=8),
-        views=["threads"],
+        view="threads",
         hints=[
             "`+=` is three steps: read, add, write. What if two threads both read before either "
             "writes?",
@@ -112,7 +112,7 @@ PUZZLES = [
             Limit("busiest", 40, "Share the elements evenly among all the threads."),
         ),
         picture=Case("16 elements", x=whole(16), threads=4, blocks=1),
-        views=["flow"],
+        view="threads",
         hints=[
             "Combine the last two puzzles.",
             "A local variable is private to its thread, so `+=` on it cannot race.",
@@ -139,7 +139,7 @@ PUZZLES = [
             Limit("busiest", 30, "In each of the 10 launches, a thread reads two and writes one."),
         ),
         picture=Case("eight numbers", x=EIGHT),
-        views=["flow"],
+        view="flow",
         hints=[
             "Fold the array in the middle. Which element lands on element `i`?",
             "With `n` = 5, `half` is 3. Does thread 2 have a partner?",

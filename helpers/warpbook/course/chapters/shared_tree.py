@@ -66,7 +66,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(FOUR_BLOCKS, *TREE),
         picture=SIXTEEN,
-        views=["flow"],
+        view="flow",
         hints=[
             "At gap 1, threads 0, 2, 4... work. At gap 2, threads 0, 4, 8... What is the rule?",
             "A level reads what the level before wrote, so a `__syncthreads()` goes between them.",
@@ -96,7 +96,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(FOUR_BLOCKS, FULL_WARPS, *TREE),
         picture=sized(whole, 64, threads=64)[0],
-        views=["banks"],
+        view="banks",
         hints=[
             "A thread need not work on the slot with its own number.",
             "At gap 1, thread `t` should add into slot `2 * t`. And at gap 2?",
@@ -126,7 +126,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(FOUR_BLOCKS, NO_CONFLICTS, FULL_WARPS, *TREE),
         picture=SIXTEEN,
-        views=["flow"],
+        view="flow",
         hints=[
             "Any pairing gives the same sum. How did `sum_global_tree` pair its elements?",
             "Start with the largest gap and halve it. The threads below the gap work.",
@@ -157,7 +157,7 @@ PUZZLES = [
             *TREE,
         ),
         picture=sized(whole, 32, threads=4)[0],
-        views=["flow"],
+        view="flow",
         hints=[
             "You have walked a tile like this before, in `add_10_coalesced`.",
             "Every one of the 8 elements needs its own guard.",
@@ -188,8 +188,8 @@ PUZZLES = [
             Limit("busiest", 80, "Each pass is a tree, and each launch has a block for every tile."),
             Limit("sectors", 1040, "Read each element once, with neighbours side by side."),
         ),
-        picture=passes(40, 2)[0],
-        views=["flow"],
+        picture=passes(32, 2)[0],
+        view="flow",
         hints=[
             "Declare `Op op;`. Every `a + b` of `sum_eight` becomes `op(a, b)`.",
             "The zeros in `sum_eight` were the identity of addition. What are they for a max?",
@@ -225,7 +225,7 @@ PUZZLES = [
             *TREE[:2],
         ),
         picture=sized(whole, 64, threads=64)[0],
-        views=["flow"],
+        view="flow",
         hints=[
             "At `half` = 16, lane 0 reads slot 16. What is lane 16 doing to that slot meanwhile?",
             "`__syncwarp()` is a barrier for one warp. It orders the levels, but not the reads and "

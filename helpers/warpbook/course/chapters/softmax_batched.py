@@ -63,7 +63,7 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(*sized(normal, (64, 32)), passes(3, 64 * 32, "Three loops are enough.")),
         picture=sized(normal, (32, 8), threads=32)[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             "No thread needs another, so there are no reductions and no barriers.",
             "It is `softmax_block`, with each loop running over all of `cols`.",
@@ -89,7 +89,7 @@ PUZZLES = [
             NO_SHARED,
         ),
         picture=sized(normal, (1, 64), threads=32)[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             "Each loop starts at the lane's number and steps by 32.",
             "After each of the first two loops, `warp_reduce` gives every lane the row's result.",
@@ -115,7 +115,7 @@ PUZZLES = [
             Limit("busiest", 50, "All the block's threads should share each of the three loops."),
         ),
         picture=sized(normal, (2, 12), threads=32)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "What changes from the warp's version is the loops' start, their step, and one name.",
             "`softmax_block` of chapter 7 did this for one row.",
@@ -144,8 +144,8 @@ PUZZLES = [
             Limit("exponentials", 20_480, "Find the tile's max first. Then each value needs one."),
             passes(2, 2 * 4096, "The tile is in `values` already."),
         ),
-        picture=sized(normal, (1, 40), threads=32)[0],
-        views=["threads"],
+        picture=sized(normal, (2, 512), threads=32)[0],
+        view="traffic",
         hints=[
             "The values are in registers, so looking at them twice costs no memory traffic.",
             "First the new max, of `seen.max` and all 8 values. Then rescale `seen.sum` to it, "
@@ -169,7 +169,7 @@ PUZZLES = [
         large_cases=LARGE_COLUMNS,
         budget=Budget(*sized(normal, (32, 64)), passes(3, 64 * 32, "Three loops are enough.")),
         picture=sized(normal, (8, 32), threads=32)[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             "Start from your `softmax_row_thread`.",
             "`x` already points to the top of the column. Row `row` of it is `x[row * cols]`.",
@@ -203,7 +203,7 @@ PUZZLES = [
             Limit("busiest", 60, "The threads of a column should share its rows."),
         ),
         picture=sized(normal, (6, 5), threads=(32, 2))[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "`threadIdx.y` and `blockDim.y` are the start and the step of the loop over rows.",
             "A warp is one row of the block, so shuffles would mix up columns. Use `partials`.",

@@ -47,7 +47,7 @@ def launch_blockwise(cu: Host, out: Array, x: Array, narrow: bool = False) -> No
     kernel((ceil_div(rows, m * m_repeat),), (k, m), (out, x, rows, cols))
 
 
-def launch_half(cu: Host, out: Array, x: Array, threads: int = 128) -> None:
+def launch_half(cu: Host, out: Array, x: Array, threads: int = 256) -> None:
     rows, cols = x.shape
     storage = "__half" if x.dtype == np.float16 else "__nv_bfloat16"
     cu.kernel(f"softmax_half<{storage}>")((rows,), (threads,), (out, x, cols))
@@ -92,7 +92,7 @@ PUZZLES = [
             Limit("barriers", 28, "Reduce within the thread first: two reduce_row calls a row."),
         ),
         picture=sized(normal, (2, 8), layout=SMALL)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "It is two reductions, each in two layers: over `slice[m]`, then over the threads.",
             "`for (Acc& value : slice[m])` visits this thread's values, and lets you change them.",
@@ -127,7 +127,7 @@ PUZZLES = [
             Limit("barriers", 10, "Each thread can deal with its own NaNs. Nobody need be told."),
         ),
         picture=Case("[1, NaN, 2]", x=fixed([[1, np.nan, 2]]), ignore_nan=True),
-        views=["threads"],
+        view="threads",
         hints=[
             "The max needs no change: `fmax` already ignores a NaN.",
             "`value == NAN` is never true. Use `isnan(value)`. And what is exp(-inf)?",
@@ -164,7 +164,7 @@ PUZZLES = [
             passes(2, 64, "Both loops have their tile in the slice already."),
         ),
         picture=sized(normal, (2, 12), narrow=True)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "A tile's max and sum are a `MaxSum`, and you have an operator for those.",
             "In the second loop, a value needs only `row[m].max` and `row[m].sum`.",
@@ -203,7 +203,7 @@ PUZZLES = [
             Limit("requests", 64, "Copy a whole pack to a local variable, so it is one load."),
         ),
         picture=both_types(1, 256, threads=32)[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             "bf16 keeps 8 significant bits, and fp16 keeps 11. How many has the sum, by the end?",
             "Only `x` and `out` are in memory. Everything in between can be `float` at no cost.",

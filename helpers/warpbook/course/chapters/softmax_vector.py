@@ -12,6 +12,7 @@ CHAPTER = "07_softmax_vector"
 
 THREE = Case("[-1, 0, 1]", x=fixed([-1, 0, 1]))
 LARGE = [*sized(normal, 100_003), *hard_cases(2**20 + 1)[3:5]]
+(PICTURED,) = sized(normal, 2048, threads=128)
 (COUNTED,) = sized(normal, 8192)
 
 
@@ -76,8 +77,8 @@ PUZZLES = [
             passes(3, 8192, "The threads share the search for the max, and meet in block_reduce."),
             Limit("busiest", 50, "All the threads should share the work."),
         ),
-        picture=sized(normal, 8, threads=32)[0],
-        views=["threads"],
+        picture=PICTURED,
+        view="traffic",
         hints=[
             "exp(a - c) / exp(b - c) is the same for every c.",
             "Which c makes every exponential at most 1, and one of them exactly 1?",
@@ -106,8 +107,8 @@ PUZZLES = [
             passes(3, 8192, "Use combine(), which shares the partial results among the threads."),
             Limit("atomics", 0, "Each block has a place of its own in sums."),
         ),
-        picture=sized(normal, 40, threads=32)[0],
-        views=["threads"],
+        picture=PICTURED,
+        view="traffic",
         hints=[
             "Every block needs the overall max, so every block calls `combine(maxima, Max())`.",
             "Stage 2 is stage 1 with a store inside the loop, and `Sum()` in place of `Max()`.",
@@ -141,8 +142,8 @@ PUZZLES = [
             *sized(normal, 16_384, threads=32),
             Limit("busiest", 60, "The block's threads should share the tiles."),
         ),
-        picture=sized(normal, 40, threads=32)[0],
-        views=["threads"],
+        picture=PICTURED,
+        view="traffic",
         hints=[
             "You have exp(x - a) and want exp(x - b). What do you multiply by?",
             "First find the max of the maxima. Rescale each tile's sum to it, and only then add.",
@@ -174,8 +175,8 @@ PUZZLES = [
         cases=[THREE, *sized(normal, 1025), *hard_cases(2500, threads=32)],
         large_cases=LARGE,
         budget=Budget(COUNTED, passes(2, 8192, "x is read once to summarize and once to write.")),
-        picture=sized(normal, 22, threads=32)[0],
-        views=["threads"],
+        picture=PICTURED,
+        view="traffic",
         hints=[
             "It is the last puzzle, for two tiles.",
             "Each sum is rescaled by exp(its own max - the larger max).",

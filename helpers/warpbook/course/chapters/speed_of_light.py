@@ -65,8 +65,8 @@ PUZZLES = [
             Limit("barriers", 4, "One block_reduce, of MaxSum, does for both the max and the sum."),
             Limit("shared", 64, "The row stays in registers."),
         ),
-        picture=sized(normal, (1, 256), threads=32)[0],
-        views=["sectors"],
+        picture=sized(normal, (2, 512), threads=32)[0],
+        view="traffic",
         hints=[
             "It is `softmax_buffered` in small: each thread is a tile, with a max of its own.",
             "Overwrite each value with exp(value - this thread's max), and add those up.",
@@ -102,8 +102,8 @@ PUZZLES = [
             Limit("bytes written", 4096, "The summaries travel through shared memory."),
             Limit("barriers", 40, "Two cluster barriers are enough."),
         ),
-        picture=sized(normal, (1, 24), threads=32)[0],
-        views=["threads"],
+        picture=sized(normal, (1, 1024), threads=32)[0],
+        view="traffic",
         hints=[
             "`cluster.map_shared_rank(&published, r)` points to block `r`'s `published`.",
             "Let lane `r` of every warp fetch block `r`'s summary. `warp_reduce` does the rest.",
@@ -141,7 +141,7 @@ PUZZLES = [
             Limit("shuffles", 160, "A team of 4 holds 64 columns. A larger one has idle lanes."),
         ),
         picture=sized(normal, (8, 64))[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             "`warp_reduce<4>(own, Merge())` reduces each run of 4 lanes by itself.",
             "`if constexpr (Team <= kWarpSize)` chooses while compiling.",
@@ -177,8 +177,8 @@ PUZZLES = [
             Limit("requests", 100, "Load 16 bytes at a time."),
             Limit("busiest", 20, "All the block's threads should share the row."),
         ),
-        picture=labelled(2, 12, threads=32),
-        views=["threads"],
+        picture=labelled(2, 512, threads=32),
+        view="traffic",
         hints=[
             "Write out -log(exp(v - max) / sum), and simplify until the exp is gone.",
             "All you need is the row's `MaxSum` and one of its elements. `streamed_rows` has the "

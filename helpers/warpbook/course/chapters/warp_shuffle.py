@@ -66,7 +66,7 @@ PUZZLES = [
             Limit("shuffles", 192, "Halve the distance each time: five shuffles cover 32 lanes."),
         ),
         picture=ONE_WARP,
-        views=["flow"],
+        view="flow",
         hints=[
             "It is the tree of `sum_sequential`, with lanes in place of slots.",
             "`__shfl_down_sync(kAllLanes, sum, 16)` returns the `sum` of the lane 16 higher.",
@@ -103,7 +103,7 @@ PUZZLES = [
             Limit("busiest", 2, "Each lane reads its own element, and gets the rest by shuffle."),
         ),
         picture=ONE_WARP,
-        views=["flow"],
+        view="flow",
         hints=[
             "In a shuffle down, values travel one way. What if two lanes swapped theirs?",
             "`__shfl_xor_sync(mask, value, d)` reads from lane `lane ^ d`, which reads from you.",
@@ -137,7 +137,7 @@ PUZZLES = [
             Limit("busiest", 30, "The warps do the adding, with shuffles."),
         ),
         picture=sized(whole, 64, threads=64)[0],
-        views=["flow"],
+        view="flow",
         hints=[
             "A block has at most 32 warps, so their sums fit the lanes of one warp.",
             "Lane 0 of warp `w` writes slot `w`. After a barrier, lane `w` of warp 0 reads it.",
@@ -183,7 +183,7 @@ PUZZLES = [
             Limit("busiest", 10, "The lanes share the row, and meet by shuffle."),
         ),
         picture=sized(normal, (1, 32))[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "`better` plays the part that `+` played. Write it first, ties included.",
             "A shuffle moves one number. Shuffle both fields, and build a `Candidate` from them.",
@@ -211,7 +211,7 @@ PUZZLES = [
             Limit("sectors", 1032, "Neighbouring threads should read neighbouring packs."),
         ),
         picture=sized(whole, 130, threads=32, blocks=1)[0],
-        views=["sectors"],
+        view="sectors",
         hints=[
             "Chapter 2 again, with less to do: there is no head, and nothing to store.",
             "`reinterpret_cast<const Floats*>(x)[p]` is pack number `p`. There are `n / 4` of them.",
@@ -244,7 +244,7 @@ PUZZLES = [
             Limit("atomics", 4, "One ticket for each block."),
         ),
         picture=sized(whole, 12, threads=32, blocks=3)[0],
-        views=["threads"],
+        view="threads",
         hints=[
             "An atomic returns the old value. Which value does the last block to arrive get?",
             "Other blocks may see your ticket before your sum, unless a `__threadfence()` stands "

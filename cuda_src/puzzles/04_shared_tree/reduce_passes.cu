@@ -1,0 +1,23 @@
+// One pass of a reduction: block b combines its tile of x into out[b], which starts as garbage.
+// A tile has 8 elements for each thread. The block's size is a power of two, up to 256.
+//
+// Op is Sum or Max: op(a, b) combines two values, and op.identity() is the value that changes
+// nothing.
+
+#include "operators.cuh"
+
+constexpr int kPerThread = 8;
+
+template <class Op>
+__global__ void reduce_pass(float* out, const float* x, int n) {
+  __shared__ float slots[256];
+  int t = threadIdx.x;
+  int tile = blockIdx.x * blockDim.x * kPerThread;
+
+  // YOUR CODE STARTS HERE
+  // TODO: combine the tile into slots[0], as in sum_eight, but with `op`.
+  slots[t] = 0.0f;
+  // YOUR CODE ENDS HERE
+
+  if (t == 0) out[blockIdx.x] = slots[0];
+}

@@ -1,0 +1,22 @@
+// Add up n numbers as fast as memory can deliver them. *out starts at 0.
+// x starts on a multiple of 16 bytes, and n is anything.
+
+#include "block_reduce.cuh"  // your block_sum, for any operator
+#include "operators.cuh"
+#include "pack.cuh"
+
+using Floats = Pack<float, 4>;
+
+extern "C" __global__ void sum_fast(float* out, const float* x, int n) {
+  int first = blockIdx.x * blockDim.x + threadIdx.x;
+  int threads = gridDim.x * blockDim.x;
+  float sum = 0.0f;
+
+  // YOUR CODE STARTS HERE
+  // TODO: four elements with each load.
+  for (int i = first; i < n; i += threads) sum += x[i];
+  // YOUR CODE ENDS HERE
+
+  sum = block_reduce(sum, Sum());
+  if (threadIdx.x == 0) atomicAdd(out, sum);
+}

@@ -1,0 +1,33 @@
+// Softmax of each row with one read and one write: the block holds its row in registers.
+// cols is a multiple of 4, and at most 16 for each thread. out starts as garbage.
+
+#include "block_reduce.cuh"
+#include "max_sum.cuh"
+#include "pack.cuh"
+
+using Floats = Pack<float, 4>;
+constexpr int kPacks = 4;  // for each thread
+
+extern "C" __global__ void softmax_registers(float* out, const float* x, int cols) {
+  const Floats* in_packs = reinterpret_cast<const Floats*>(x + blockIdx.x * cols);
+  Floats* out_packs = reinterpret_cast<Floats*>(out + blockIdx.x * cols);
+  constexpr Floats kNothing = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+
+  // Loops of a fixed length are unrolled. Every index is then a constant, which lets the array
+  // live in registers.
+  Floats held[kPacks];
+  for (int k = 0; k < kPacks; ++k) {
+    int p = k * blockDim.x + threadIdx.x;
+    held[k] = kNothing;
+    if (p < cols / 4) held[k] = in_packs[p];
+  }
+
+  // YOUR CODE STARTS HERE
+  // TODO: this thread's max, its exponentials and their sum; merge; rescale.
+  // YOUR CODE ENDS HERE
+
+  for (int k = 0; k < kPacks; ++k) {
+    int p = k * blockDim.x + threadIdx.x;
+    if (p < cols / 4) out_packs[p] = held[k];
+  }
+}

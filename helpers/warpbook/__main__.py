@@ -1,0 +1,3 @@
+from warpbook.cli.app import main
+
+main()

@@ -1,0 +1,183 @@
+"""The commands. Each imports only what it needs, so the quick ones stay quick."""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from warpbook.display import notebook, pages
+from warpbook.display.document import Document, FileLink, Part, Table, Text
+from warpbook.errors import WarpbookError
+from warpbook.workspace.folder import WorkspaceError, find_workspace
+
+FAILED, UNUSABLE, NOT_CHECKED = 1, 2, 3
+
+app = typer.Typer(
+    help="A CUDA workbook: puzzles from add_10 to softmax, with a GPU or without.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+Name = Annotated[str, typer.Argument(help="A puzzle, as `warpbook list` names it.")]
+Names = Annotated[list[str] | None, typer.Argument(help="Puzzles, as `warpbook list` names them.")]
+Solution = Annotated[bool, typer.Option("--solution", help="Take the solutions, not your files.")]
+
+
+def show(document: Document) -> None:
+    if sys.stdout.isatty():
+        Console().print(document)
+    else:
+        print(document)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def lab(context: typer.Context) -> None:
+    """Open JupyterLab at the first notebook. Further options go to Jupyter."""
+    from warpbook.cli.lab import start
+
+    start(find_workspace(), context.args)
+
+
+@app.command()
+def init(folder: Path) -> None:
+    """Lay out a workspace, or renew the files in it that you have not edited."""
+    from warpbook.workspace.layout import lay_out
+
+    changes = lay_out(folder)
+    parts: list[Part] = [Text(f"{len(changes.added)} files added, and {len(changes.renewed)} renewed.")]
+    parts += [FileLink("Kept your edited ", folder.absolute() / name) for name in changes.kept]
+    parts.append(Text("Go there, and run: warpbook lab"))
+    show(Document(f"The workspace is in {folder}", parts, "good"))
+
+
+@app.command("list")
+def list_puzzles() -> None:
+    """List the puzzles, and the state of each."""
+    workspace = None
+    with contextlib.suppress(WorkspaceError):
+        workspace = find_workspace()
+    show(pages.listing(workspace))
+
+
+@app.command()
+def progress() -> None:
+    """Show how far you are in each chapter."""
+    show(notebook.progress())
+
+
+@app.command()
+def check(
+    names: Names = None,
+    solution: Solution = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the reports as JSON.")] = False,
+    workspace: Annotated[Path | None, typer.Option(help="The folder to check.")] = None,
+) -> None:
+    """Check these puzzles, or all. Exits with 0 if all pass, 1 if not, 3 if it cannot tell."""
+    from warpbook.checking.check import check as check_one
+    from warpbook.course.catalog import PUZZLES, find
+    from warpbook.display.reports import describe
+
+    chosen = [find(name).name for name in names or PUZZLES]
+    folder = None if solution else find_workspace(workspace, upward=workspace is None)
+    reports = []
+    for name in chosen:
+        reports.append(report := check_one(name, solution, workspace=folder))
+        if not as_json:
+            whole = describe(report)
+            show(whole if names else Document(whole.title, whole.parts[: report.status == "failed"], whole.tone))
+    statuses = [report.status for report in reports]
+    if as_json:
+        print(json.dumps([report.as_json() for report in reports], indent=1))
+    elif len(reports) > 1:
+        show(Document(f"{statuses.count('passed')} of {len(reports)} pass"))
+    if {"failed", "not yet"} & set(statuses):
+        raise typer.Exit(FAILED)
+    raise typer.Exit(NOT_CHECKED if "not checked" in statuses else 0)
+
+
+@app.command()
+def watch() -> None:
+    """Check each puzzle as you save it. Ctrl-C stops."""
+    from warpbook.cli.watch import reports_on_save
+
+    with contextlib.suppress(KeyboardInterrupt):
+        for document in reports_on_save(find_workspace()):
+            show(document)
+            print(flush=True)
+
+
+@app.command()
+def hint(name: Name) -> None:
+    """Show one more hint."""
+    show(notebook.hint(name))
+
+
+@app.command()
+def solution(name: Name) -> None:
+    """Show the solution, and how it differs from your file."""
+    show(notebook.solution(name))
+
+
+@app.command()
+def reset(name: Name) -> None:
+    """Put the starter back. Your version is kept in backups/."""
+    show(notebook.reset(name))
+
+
+@app.command()
+def bench(
+    names: Names = None,
+    solution: Solution = False,
+    out: Annotated[Path | None, typer.Option(help="Where the plot, or the record, goes.")] = None,
+    peers: Annotated[bool, typer.Option("--peers", help="Race ops and the libraries.")] = False,
+    sweep: Annotated[bool, typer.Option("--sweep", help="Race them on odd shapes.")] = False,
+    record: Annotated[bool, typer.Option("--record", help="Record all solutions' times.")] = False,
+) -> None:
+    """Time these puzzles against size, print the table, and save the plot."""
+    from warpbook.display.progress import ProgressLine
+    from warpbook.display.race_plot import RacePlot
+    from warpbook.timing import bench as timing
+    from warpbook.timing import peer_cases, records
+    from warpbook.timing.peers import race
+
+    if record:
+        timing.record(ProgressLine(), out or records.PATH)
+        return show(Document("Recorded", [FileLink("See ", (out or records.PATH).absolute())], "good"))
+    if peers or sweep:
+        cases = peer_cases.MAIN * peers + peer_cases.SWEEP * sweep
+        plot = RacePlot(race(cases, ProgressLine()))
+    else:
+        plot = notebook.bench(*names or (), solution=solution)  # type: ignore[assignment]
+    show(plot.table())
+    path = out or _unused(Path("peers.png" if peers or sweep else "bench.png"))
+    plot.save(path)
+    return show(Document("Plotted", [FileLink("See ", path.absolute())]))
+
+
+def _unused(path: Path) -> Path:
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in range(2, sys.maxsize))
+    return next(each for each in numbered if not each.exists()) if path.exists() else path
+
+
+@app.command()
+def doctor() -> None:
+    """Look over the driver, the card, CuPy and NVRTC, and say how to mend what is wrong."""
+    from warpbook.cli.doctor import examine
+
+    rows, problems = examine()
+    title = "Something needs mending" if problems else "All is well"
+    show(Document(title, [Table(("part", "found"), rows), *map(Text, problems)], "bad" if problems else "good"))
+    raise typer.Exit(FAILED if problems else 0)
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (WarpbookError, OSError) as error:
+        print(f"warpbook: {error}", file=sys.stderr)
+        sys.exit(UNUSABLE)

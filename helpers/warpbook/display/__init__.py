@@ -1,0 +1,1 @@
+"""Everything that a learner sees, in a notebook or a terminal."""

@@ -1,0 +1,98 @@
+"""The functions that a notebook calls. Each imports only what it needs, so the first is quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from warpbook.course.catalog import find
+from warpbook.course.puzzle import Launcher
+from warpbook.display import pages
+from warpbook.display.document import Document, Text
+from warpbook.display.progress import ProgressLine
+from warpbook.errors import CompileError
+from warpbook.workspace.folder import find_workspace
+from warpbook.workspace.puzzles import open_puzzle
+
+if TYPE_CHECKING:
+    from warpbook.display.pictures.picture import Picture
+    from warpbook.display.race_plot import RacePlot
+    from warpbook.display.reports import ShownReport
+    from warpbook.display.timing_plot import TimingPlot
+
+
+def show(name: str) -> Document:
+    """The task, the file as it is now, and the host code that launches it."""
+    return pages.task(open_puzzle(name))
+
+
+def check(name: str, solution: bool = False, launch: Launcher | None = None) -> "ShownReport":
+    """Check your file, or the solution. `launch` is host code of your own to check it with."""
+    from warpbook.checking import check as checking
+    from warpbook.display.reports import ShownReport
+
+    return ShownReport(**vars(checking.check(name, solution, launch)))
+
+
+def draw(
+    name: str, view: str | None = None, solution: bool = False, launch: Launcher | None = None
+) -> "Picture | Document":
+    """A picture of what your kernel did. The views: threads, flow, sectors, banks, traffic."""
+    from warpbook.display.pictures.picture import draw_puzzle
+
+    try:
+        return draw_puzzle(find(name), _path(name, solution), view, launch)
+    except CompileError as error:
+        return _does_not_compile(name, error)
+
+
+def bench(
+    *names: str, solution: bool = False, launch: Launcher | None = None, peers: bool = False
+) -> "TimingPlot | RacePlot":
+    """Plot the time of these puzzles against size. With `peers`, race wb.ops and the libraries."""
+    if peers:
+        from warpbook.display.race_plot import RacePlot
+        from warpbook.timing.peer_cases import MAIN
+        from warpbook.timing.peers import race
+
+        return RacePlot(race(MAIN, ProgressLine()))
+    from warpbook.display.timing_plot import TimingPlot
+    from warpbook.timing import bench as timing
+
+    return TimingPlot(**vars(timing.bench(names, ProgressLine(), solution, launch)))
+
+
+def assembly(name: str, solution: bool = False, memory_only: bool = False) -> Document:
+    """PTX and SASS beside the source lines; with `memory_only`, just the loads and stores."""
+    from warpbook.display.assembly import listing
+
+    try:
+        return listing(find(name), _path(name, solution), memory_only)
+    except CompileError as error:
+        return _does_not_compile(name, error)
+
+
+def hint(name: str) -> Document:
+    """One more hint each time."""
+    return pages.hints(open_puzzle(name))
+
+
+def solution(name: str) -> Document:
+    """The solution, and how it differs from your file."""
+    return pages.solution(open_puzzle(name))
+
+
+def reset(name: str) -> Document:
+    """Put the starter back. Your version is kept in backups/."""
+    return pages.reset(open_puzzle(name))
+
+
+def progress() -> Document:
+    """Which puzzles pass, as their files are now."""
+    return pages.progress(find_workspace())
+
+
+def _path(name: str, solution: bool) -> Path:
+    return find(name).solution_path if solution else open_puzzle(name).path
+
+
+def _does_not_compile(name: str, error: CompileError) -> Document:
+    return Document(f"{name} does not compile", [Text(each.message) for each in error.findings], "bad")

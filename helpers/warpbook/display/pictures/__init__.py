@@ -1,0 +1,1 @@
+"""Pictures of what a kernel did, drawn from its recording."""

@@ -1,0 +1,45 @@
+"""Chooses a view, and puts the title and the fault, if there is one, around it."""
+
+import textwrap
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from warpbook.checking.recording import Recording, record
+from warpbook.course.puzzle import Launcher, Puzzle
+from warpbook.display.figures import INK, RED, Shown, literal
+from warpbook.display.pictures import flow, lanes, threads, traffic
+from warpbook.errors import ArgumentError, printable
+
+VIEWS = {
+    "threads": threads.draw,
+    "flow": flow.draw,
+    "sectors": lanes.draw_sectors,
+    "banks": lanes.draw_banks,
+    "traffic": traffic.draw,
+}
+
+
+class Picture(Shown):
+    def __init__(self, figure: Figure, view: str, recording: Recording) -> None:
+        self.figure, self.view, self.recording = figure, view, recording
+
+    def __repr__(self) -> str:
+        return f"<the {self.view} view of {self.recording.title}; .save(path) writes it to a file>"
+
+
+def draw_puzzle(puzzle: Puzzle, path: Path, view: str | None, launch: Launcher | None) -> Picture:
+    view = view or puzzle.view
+    if view not in VIEWS:
+        raise ArgumentError(f"The view is {view!r}. It takes one of: {', '.join(VIEWS)}.")
+    recording = record(puzzle, path, launch, as_written=view in ("threads", "flow"))
+    figure = VIEWS[view](recording)
+    letters = int(13 * figure.get_figwidth())
+    title = textwrap.fill(recording.title, int(0.8 * letters))
+    figure.suptitle(title, fontweight="bold", fontsize=11, color=INK)
+    caption = textwrap.fill(printable(str(recording.findings[0])), letters) if recording.findings else ""
+    if caption:
+        figure.supxlabel(literal(caption), color=RED, fontsize=9.5)
+    lines = len(title.splitlines()) + len(caption.splitlines())
+    figure.set_figheight(figure.get_figheight() + 0.2 * lines)
+    return Picture(figure, view, recording)

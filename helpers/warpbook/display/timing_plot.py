@@ -1,0 +1,133 @@
+"""Time and bandwidth against size."""
+
+import textwrap
+from dataclasses import asdict
+from functools import cached_property
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from warpbook.course.budget import MEASURES, measure
+from warpbook.display.document import Document, Table, Text
+from warpbook.display.figures import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Shown, literal, new_figure
+from warpbook.timing.results import Benchmark, Series
+
+_LOOKS = [(BLUE, "o"), (ORANGE, "s"), (GREEN, "^"), (PINK, "v"), (SKY, "D"), (RED, "P")]
+_COUNTED = ("requests", "sectors", "shared", "conflicts", "atomics", "barriers", "shuffles", "divergence", "exponentials", "busiest")
+
+
+class TimingPlot(Benchmark, Shown):
+    def rows(self) -> list[dict[str, Any]]:
+        """One record for each point, such as pandas.DataFrame takes."""
+        return [
+            {"kernel": series.name, "role": series.role, **asdict(point), "gbps": point.gbps}
+            for series in self.series
+            for point in series.points
+        ]
+
+    @property
+    def caption(self) -> str:
+        how = "recorded on an" if self.recorded else "measured on this"
+        return f"{self.title[0].upper()}{self.title[1:]}: {how} {self.card.name}"
+
+    @cached_property
+    def figure(self) -> Figure:  # type: ignore[override]
+        notes = "\n".join(textwrap.fill(note, 150) for note in self.notes)
+        heights = [4.5, *[1.6] * bool(self.counts)]
+        figure = new_figure(11, sum(heights) + 0.2 * len(notes.splitlines()))
+        panels = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+        _draw_timings(panels[0], self)
+        if self.counts:
+            _draw_counts(panels[1], self)
+        if notes:
+            figure.supxlabel(literal(notes), fontsize=9, color=INK)
+        return figure
+
+    def table(self) -> Document:
+        sizes = sorted({point.size for series in self.series for point in series.points})
+        times = [{p.size: f"{p.microseconds:,.1f}" for p in series.points} for series in self.series]
+        rows = [(f"{size:,}", *(each.get(size, "") for each in times)) for size in sizes]
+        table = Table((self.axis, *(series.label for series in self.series)), rows)
+        return Document(f"{self.caption}, in microseconds", [table, *map(Text, self.notes)])
+
+    def __repr__(self) -> str:
+        return str(self.table())
+
+
+def _short(size: float, _: Any = None) -> str:
+    unit, letter = next(pair for pair in ((2**30, "G"), (2**20, "M"), (2**10, "K"), (1, "")) if size >= pair[0] or pair[0] == 1)
+    return f"{size / unit:g}{letter}"
+
+
+def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
+    """Marker and dash tell the curves apart without colour. The learner's own is the heavy one."""
+    names = dict.fromkeys(s.name for role in ("solution", "rung") for s in all_series if s.role == role)
+    looks, crosses = dict(zip(names, cycle(_LOOKS))), cycle("x+")
+    styles: list[dict[str, Any]] = []
+    for series in all_series:
+        colour, marker = looks.get(series.name) or (INK, next(crosses))
+        by_role: dict[str, dict[str, Any]] = {
+            "yours": {"linewidth": 6, "alpha": 0.35, "markersize": 11},
+            "solution": {"linewidth": 2},
+            "rung": {"linestyle": "--", "markerfacecolor": "white"},
+            "library": {"linestyle": ":"},
+        }
+        styles.append({"color": colour, "marker": marker, "linewidth": 1.4, "markersize": 5.5} | by_role[series.role])
+    return styles
+
+
+def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
+    time_axes, speed_axes = panel.subplots(1, 2)
+    for series, style in zip(result.series, _styles(result.series), strict=True):
+        if series.points:
+            sizes, moved, median, fastest, slowest = np.array([list(asdict(p).values()) for p in series.points]).T
+            for axes, scale in ((time_axes, lambda t: t), (speed_axes, lambda t, b=moved: b / t / 1000)):
+                axes.plot(sizes, scale(median), label=series.label, **style)
+                axes.fill_between(sizes, scale(fastest), scale(slowest), color=style["color"], alpha=0.15, linewidth=0)
+    longest = max((series.points for series in result.series), key=len)
+    sizes, moved = [point.size for point in longest], np.array([point.bytes for point in longest])
+    copy = {"color": GREY, "linestyle": "-.", "linewidth": 1.2}
+    speed_axes.axhline(result.card.copy_gbps, label=f"device copy, {result.card.copy_gbps:,.0f} GB/s", **copy)
+    time_axes.set(yscale="log", ylabel="microseconds (lower is better)")
+    floor = time_axes.get_ylim()[0]
+    time_axes.plot(sizes, moved / result.card.copy_gbps / 1000, **copy)
+    time_axes.set_ylim(bottom=max(min(floor, 0.8 * moved[-1] / result.card.copy_gbps / 1000), 1))
+    time_axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+    speed_axes.set(ylabel="useful GB/s (higher is better)", ylim=(0, None))
+    for axes in (time_axes, speed_axes):
+        _frame(axes, result, sizes, moved)
+    panel.suptitle(result.caption, fontweight="bold")
+    handles, labels = speed_axes.get_legend_handles_labels()
+    panel.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False, handlelength=3.5, fontsize=9.5)
+
+
+def _frame(axes: Axes, result: Benchmark, sizes: list[int], moved: np.ndarray) -> None:
+    axes.set_xscale("log", base=2)
+    axes.set(xlabel=result.axis, xticks=sizes[:: 1 + len(sizes) // 12])
+    axes.xaxis.set_major_formatter(FuncFormatter(_short))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    l2 = result.card.l2_bytes
+    if moved[0] < l2 < moved[-1]:
+        size = float(np.interp(l2, moved, sizes))
+        axes.axvline(size, color=GREY, linewidth=0.8)
+        label = f"L2, {l2 / 2**20:g} MiB "
+        axes.text(size, 1.01, label, transform=axes.get_xaxis_transform(), ha="center", fontsize=9, color=INK)
+
+
+def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
+    shown = [name for name in _COUNTED if any(measure(name, c) for c in result.counts.values())]
+    for axes, name in zip(panel.subplots(1, len(shown), squeeze=False, sharey=True)[0], shown, strict=True):
+        values = [measure(name, counts) for counts in result.counts.values()]
+        colours = [ORANGE if label == "yours" else BLUE for label in result.counts]
+        bars = axes.barh(list(result.counts), values, color=colours, height=0.6)
+        axes.bar_label(bars, [f"{value:,}" for value in values], padding=2, fontsize=8.5)
+        axes.set(xlim=(0, 1.8 * max(values)), xticks=[], ylim=(len(values) - 0.4, -0.6))
+        axes.set_title(textwrap.fill(MEASURES[name][0], 15), fontsize=8.5, loc="left")
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    panel.suptitle(f"Counted in the simulator: {result.counted_on}", fontsize=10, fontweight="bold")
