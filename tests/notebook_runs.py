@@ -6,10 +6,8 @@ import nbformat
 from nbclient import NotebookClient
 
 from warpbook.course.catalog import PUZZLES
-from warpbook.files import course_root
 
-NOTEBOOKS = sorted(path.name for path in (course_root() / "notebooks").glob("[0-9][0-9]_*.ipynb"))
-NOTEBOOKS = [name for name in NOTEBOOKS if name.removesuffix(".ipynb") in {p.chapter for p in PUZZLES.values()}]
+NOTEBOOKS = sorted({f"{puzzle.chapter}.ipynb" for puzzle in PUZZLES.values()})
 
 
 def copy_solutions_in(workspace):

@@ -1,5 +1,7 @@
 """Checks of warpbook.ops that run on either back end."""
 
+from itertools import islice
+
 import ml_dtypes
 import numpy as np
 
@@ -41,7 +43,7 @@ def assert_softmax(x, axis=-1, ignore_nan=False):
 def with_hard_lines(values, axis):
     """The first lines get a masked start, a late maximum, a NaN and a large shift."""
     lines = np.moveaxis(values, axis, -1)
-    places = list(np.ndindex(lines.shape[:-1]))[:4] if lines[..., 0].size < 10**5 else []
+    places = islice(np.ndindex(lines.shape[:-1]), 4)
     length = lines.shape[-1]
     changes = [(slice(length // 2), -np.inf), (-1, 30), (length // 3, np.nan), (slice(None), -1000)]
     for place, (part, value) in zip(places, changes, strict=False):

@@ -9,14 +9,11 @@ import notebook_runs
 import warpbook as wb
 from notebook_runs import NOTEBOOKS, text_of
 from warpbook.course.catalog import PUZZLES
+from warpbook.loading import default_backend
 
 
 def puzzles_of(name):
     return [puzzle for puzzle in PUZZLES.values() if f"{puzzle.chapter}.ipynb" == name]
-
-
-def test_every_chapter_has_its_notebook():
-    assert len(NOTEBOOKS) == len({puzzle.chapter for puzzle in PUZZLES.values()}) == 10
 
 
 @pytest.mark.parametrize("solved", [False, True], ids=["untouched", "solved"])
@@ -36,8 +33,8 @@ def test_runs_top_to_bottom(name, solved, workspace, monkeypatch):
         if source.startswith("wb.bench("):
             assert "image/png" in cell.outputs[-1].data
             assert "stale" not in text_of(cell)
-            is_measured = wb.has_gpu and "recorded" not in text_of(cell)
-            assert is_measured or "recorded on an NVIDIA" in text_of(cell)
+            is_measured = wb.has_gpu and ("cluster" not in source or default_backend().card.arch >= 90)
+            assert ("measured on this" if is_measured else "recorded on an NVIDIA") in text_of(cell)
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)

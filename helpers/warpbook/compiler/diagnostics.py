@@ -15,6 +15,9 @@ _DIAGNOSTIC = re.compile(
     r"(?P<context>(?:\n .*)*)",
     re.MULTILINE,
 )
+_UNFINISHED = re.compile(
+    r"At end of source: error: (?P<text>.*)(?:\n(?P<file>.*)\((?P<line>\d+)\): note)?"
+)
 _NAME_EXPRESSIONS = "__nv_name_map"
 
 # These two warnings mean a wrong kernel, and the optimizer may hide the damage.
@@ -39,6 +42,11 @@ def read_log(log: str, source: Source) -> list[Finding]:
 
 def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Finding]:
     errors = [finding for finding in read_log(log, source) if finding.kind == "compile"]
+    if unfinished := _UNFINISHED.search(log):
+        opened = unfinished["file"] == source.files[0].alias
+        line = int(unfinished["line"]) if opened else len(source.text.splitlines())
+        message = f"{source.path.name}:{line}: the file ends too soon: {unfinished['text']}"
+        errors.append(Finding("compile", message + " to close this" * opened, (line,)))
     if host_code := _HOST_CODE.search(source.code):
         line = source.text[: max(source.text.find(host_code[0]), 0)].count("\n") + 1
         message = (

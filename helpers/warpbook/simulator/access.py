@@ -33,6 +33,8 @@ class Manner:
     releases: bool = False
     block_scope: bool = False
     operation: str = ""
+    counts: bool = False
+    """An atomic that adds to an integer, as drawing a ticket does."""
 
     @property
     def width(self) -> int:

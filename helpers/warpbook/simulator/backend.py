@@ -121,7 +121,9 @@ class SimulatedKernel(Kernel):
             region.keep_original = backend.find_faults
         launcher.run(machine, [counting, *backend.observers])
         findings = list(machine.findings.values())
-        if backend.find_faults:
+        if backend.find_faults and findings and findings[-1].kind == "endless":
+            findings = [*self._proven_faults, *findings]  # no need to wait for it twice
+        elif backend.find_faults:
             # Barriers and masks are judged as written, not as the optimizer rearranged them.
             findings = [each for each in findings if each.kind not in ("barrier", "warp-mask")]
             written = self._find_faults(launch, machine)

@@ -39,7 +39,7 @@ def _comes_after(passer: Group, waiter: Group) -> bool:
             return False
     graph = waiter.frame.chain()[depth].graph
     start, later = (graph.blocks[group.position[depth]] for group in (waiter, passer))
-    return later.rank > start.rank and graph.always_reaches(start, later)
+    return graph.always_reaches(start, later)
 
 
 class Meetings:

@@ -9,7 +9,7 @@ from warpbook.files import course_root, write_whole
 from warpbook.workspace import store
 from warpbook.workspace.folder import PUZZLES_FOLDER, Workspace
 
-_COPIED = ("notebooks/[0-9][0-9]_*.ipynb", "cuda_src/include/*.cuh", "cuda_src/solutions/*/*.cu")
+_COPIED = ("cuda_src/include/*.cuh", "cuda_src/solutions/*/*.cu", "cuda_src/tuned/*.cu*")
 
 
 @dataclass
@@ -22,7 +22,8 @@ class Changes:
 
 def course_files() -> dict[Path, bytes]:
     root = course_root()
-    paths = (path for pattern in _COPIED for path in sorted(root.glob(pattern)))
+    paths = [root / "notebooks" / f"{puzzle.chapter}.ipynb" for puzzle in PUZZLES.values()]
+    paths += [path for pattern in _COPIED for path in sorted(root.glob(pattern))]
     starters = {PUZZLES_FOLDER / each.file: each.starter_text.encode() for each in PUZZLES.values()}
     return {path.relative_to(root): path.read_bytes() for path in paths} | starters
 

@@ -68,7 +68,7 @@ class Softmax(Job):
     def cause(self, inputs: Inputs, got: np.ndarray, want: np.ndarray, rerun: Rerun) -> str:
         x, axis, got = inputs["x"], self._axis, got.astype(np.float64)
         if (~np.isfinite(got) & np.isfinite(want)).any():
-            return self._not_finite(inputs, rerun)
+            return self._not_finite(inputs, got, rerun)
         if np.isnan(want[self.wrong(inputs, got, want)]).all():
             return "A NaN, a +inf, or nothing but -inf makes the whole softmax NaN."
         if not got.any():
@@ -90,10 +90,11 @@ class Softmax(Job):
             )
         return symptom and f"{symptom}Does the sum take in every element, once?"
 
-    def _not_finite(self, inputs: Inputs, rerun: Rerun) -> str:
+    def _not_finite(self, inputs: Inputs, got: np.ndarray, rerun: Rerun) -> str:
         x = inputs["x"]
         largest = x.max(self._axis, keepdims=True)
-        extreme = largest[np.isfinite(largest) & (abs(largest) > 80)]
+        spoilt = ~np.isfinite(got).all(self._axis, keepdims=True)
+        extreme = largest[spoilt & np.isfinite(largest) & (abs(largest) > 80)]
         if extreme.size and self.is_right(inputs, {"x": x - largest}, rerun):
             if extreme.max() > 0:
                 return "expf overflows above 88.7. Subtract the max from every value first."

@@ -36,7 +36,9 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
     operation = instruction.choice(*_UFUNCS, *_ONE_BY_ONE)
     if operation is None or instruction.choice("v2", "v4", "v8"):
         raise UnsupportedError(f"the instruction {instruction.name}")
-    manner = replace(loads.describe_manner(instruction, machine, "atomic", 1), operation=operation)
+    counts = operation in ("add", "inc", "dec") and "f" not in instruction.types[-1]
+    manner = loads.describe_manner(instruction, machine, "atomic", 1)
+    manner = replace(manner, operation=operation, counts=counts)
     read_address, dtype = loads.address_reader(instruction, machine), instruction.dtype
     sources = instruction.inputs[1 : 3 if operation == "cas" else 2]
     readers = [reader(each, dtype, machine) for each in sources]

@@ -142,6 +142,8 @@ class Races(Ordering):
                 suspects = np.flatnonzero((stamps >> 32 > floor) & (stamps & _THREAD != threads))
                 if suspects.size and kind == "write" and access.manner.kind == "store":
                     suspects = suspects[self._changes(access, word, index)[suspects]]
+                if suspects.size and kind == "atomic" and access.manner.kind == "store":
+                    suspects = suspects[~self._drew_last_ticket(history, access, index, threads)[suspects]]
                 if suspects.size:
                     stamps = stamps[suspects]
                     races = self.unordered(stamps & _THREAD, stamps >> 32, threads[suspects])
@@ -149,6 +151,16 @@ class Races(Ordering):
                     for first in np.flatnonzero(races)[firsts[: min(times.size, 4)]]:
                         at = suspects[first]
                         self._found(access, int(index[at]), int(stamps[first]), int(threads[at]))
+
+    def _drew_last_ticket(
+        self, history: History, access: Access, index: np.ndarray, threads: np.ndarray
+    ) -> Any:
+        """The latest atomic on a counter has seen all the others, so whoever follows it may reset it."""
+        stamps = history.latest.notes(access.manner.size)[:, 0][index]
+        times = np.unique(stamps >> 32)
+        counting = [time for time in times.tolist() if self._sites[time - 1].manner.counts]
+        follows = self.clocks.orders(stamps & _THREAD, stamps >> 32, threads)
+        return follows & np.isin(stamps >> 32, counting)
 
     def _changes(self, access: Access, word: int, index: np.ndarray) -> Any:
         """Stores of one and the same value may race with each other: any order gives that value."""
