@@ -26,7 +26,9 @@ class CleanNotebooks(BuildHookInterface):
     def _committed(self, path: Path) -> bytes:
         if not Path(self.root, ".git").exists():
             return path.read_bytes()
-        return subprocess.check_output(["git", "show", f"HEAD:notebooks/{path.name}"], cwd=self.root)
+        return subprocess.check_output(
+            ["git", "show", f"HEAD:notebooks/{path.name}"], cwd=self.root
+        )
 
 
 def _without_outputs(content: bytes) -> str:

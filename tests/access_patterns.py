@@ -47,7 +47,12 @@ def simulated_counts(path, name):
     trace = wb.simulate(path, name, 1, THREADS, (out, x))
     assert trace.findings == []
     counts = trace.counts
-    return [counts.load_sectors, counts.store_sectors, counts.load_conflicts, counts.store_conflicts]
+    return [
+        counts.load_sectors,
+        counts.store_sectors,
+        counts.load_conflicts,
+        counts.store_conflicts,
+    ]
 
 
 if __name__ == "__main__":  # what the profiler runs

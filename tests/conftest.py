@@ -39,6 +39,7 @@ def cu(tmp_path):
 @pytest.fixture
 def answer(workspace):
     """Fills in a puzzle: with the given parts, or with its solution after some replacements."""
+
     def write(name, *parts, replace=None):
         file = open_puzzle(name)
         text = file.puzzle.with_answer(parts) if parts else file.puzzle.solution_text

@@ -132,6 +132,7 @@ def with_flush(function):
 
 def directed(function, towards):
     """Exact with fractions, then rounded to the neighbour on one side."""
+
     def apply(*arrays):
         results = []
         for values in zip(*arrays, strict=True):
@@ -162,7 +163,22 @@ def maths_rows(f):
         return lambda a, b, c: function(a.astype(np.float64))
 
     names = {"asinh": np.arcsinh, "atan": np.arctan, "erf": np.vectorize(math.erf)}
-    for name in "exp exp2 expm1 sin cos tan tanh sinh cosh cbrt floor ceil trunc rint".split():
+    for name in [
+        "exp",
+        "exp2",
+        "expm1",
+        "sin",
+        "cos",
+        "tan",
+        "tanh",
+        "sinh",
+        "cosh",
+        "cbrt",
+        "floor",
+        "ceil",
+        "trunc",
+        "rint",
+    ]:
         names[name] = getattr(np, name)
     rows = {f"{name}{f}(a)": of(function) for name, function in names.items()}
     for name in ("log", "log2", "log10", "log1p", "sqrt"):
@@ -229,7 +245,7 @@ def peers(key):
 
 
 def partition_sums(a, key):
-    return np.array([a[(key == key[i]) & (INDEX // 32 == i // 32)].sum() for i in INDEX])
+    return np.array([a[(key == key[i]) & (i // 32 == INDEX // 32)].sum() for i in INDEX])
 
 
 GROUPS = """#include <cooperative_groups.h>
@@ -326,7 +342,9 @@ FAMILIES = {
                 lambda a, b, c: (a < b) + 2 * (a != c) + 4 * ~(b >= c)
             ),
             "isnan(a) + 2 * isinf(b)": lambda a, b, c: np.isnan(a) + 2 * np.isinf(b),
-            "copysignf(2.0f, a == a ? a : 1)": lambda a, b, c: np.where(a == a, np.copysign(2, a), 2),
+            "copysignf(2.0f, a == a ? a : 1)": lambda a, b, c: np.where(
+                a == a, np.copysign(2, a), 2
+            ),
         },
     ),
     "float64": Family(

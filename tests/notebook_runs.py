@@ -11,7 +11,9 @@ NOTEBOOKS = sorted({f"{puzzle.chapter}.ipynb" for puzzle in PUZZLES.values()})
 
 
 def copy_solutions_in(workspace):
-    shutil.copytree(workspace / "cuda_src/solutions", workspace / "cuda_src/puzzles", dirs_exist_ok=True)
+    shutil.copytree(
+        workspace / "cuda_src/solutions", workspace / "cuda_src/puzzles", dirs_exist_ok=True
+    )
 
 
 def run(path):

@@ -12,7 +12,9 @@ import urllib.request
 import psutil
 import pytest
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+CHROMIUM = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+)
 
 
 @contextlib.contextmanager
@@ -25,7 +27,9 @@ def lab(folder):
     environment = os.environ | private | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
-            urls = (re.search(r"http://127.0.0.1:[1-9]\d*/\S*token=\w+", line) for line in server.stderr)
+            urls = (
+                re.search(r"http://127.0.0.1:[1-9]\d*/\S*token=\w+", line) for line in server.stderr
+            )
             yield server, next(filter(None, urls))[0]
         finally:
             server.terminate()
@@ -37,7 +41,9 @@ def browser_page(url):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(viewport={"width": 1400, "height": 1000})
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
+            viewport={"width": 1400, "height": 1000}
+        )
         page.set_default_timeout(60_000)
         page.goto(url)
         page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
@@ -49,7 +55,9 @@ def test_edit_the_file_rerun_the_cell_and_pass(workspace, tmp_path):
     pytest.importorskip("jupyterlab")
     with lab(tmp_path) as (server, url), browser_page(url) as page:
         sockets = psutil.Process(server.pid).net_connections()
-        assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {
+            "127.0.0.1"
+        }
         with pytest.raises(urllib.error.HTTPError, match="403"):
             urllib.request.urlopen(url.split("/lab")[0] + "/api/contents")
 
@@ -61,7 +69,9 @@ def test_edit_the_file_rerun_the_cell_and_pass(workspace, tmp_path):
         assert editor.get_attribute("data-language") == "cpp"
         page.keyboard.press("End")
         page.keyboard.type("\nout[threadIdx.x] = x[threadIdx.x] + 10;")
-        with page.expect_response(lambda response: response.request.method == "PUT" and "add_10.cu" in response.url):
+        with page.expect_response(
+            lambda response: response.request.method == "PUT" and "add_10.cu" in response.url
+        ):
             page.keyboard.press("Control+s")
 
         page.get_by_role("tab", name="01_add_10.ipynb").click()

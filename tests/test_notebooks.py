@@ -33,7 +33,9 @@ def test_runs_top_to_bottom(name, solved, workspace, monkeypatch):
         if source.startswith("wb.bench("):
             assert "image/png" in cell.outputs[-1].data
             assert "stale" not in text_of(cell)
-            is_measured = wb.has_gpu and ("cluster" not in source or default_backend().card.arch >= 90)
+            is_measured = wb.has_gpu and (
+                "cluster" not in source or default_backend().card.arch >= 90
+            )
             assert ("measured on this" if is_measured else "recorded on an NVIDIA") in text_of(cell)
 
 

@@ -23,8 +23,7 @@ __device__ float reduce_to_first_warp(float value, Op op) {
   if (threadIdx.x % kWarpSize == 0) per_warp[threadIdx.x / kWarpSize] = value;
   __syncthreads();  // every warp's result is written
   if (threadIdx.x >= kWarpSize) return value;
-  return warp_reduce(threadIdx.x < Threads / kWarpSize ? per_warp[threadIdx.x] : op.identity(),
-                     op);
+  return warp_reduce(threadIdx.x < Threads / kWarpSize ? per_warp[threadIdx.x] : op.identity(), op);
 }
 
 // Who calls it: every thread of the grid. Returns true in the one thread that gets the result.

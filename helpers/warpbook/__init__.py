@@ -19,7 +19,7 @@ _HOMES = {
         "solution",
     ),
 }
-__all__ = ["has_gpu", "ops", "xp", *(name for names in _HOMES.values() for name in names)]  # noqa: PLE0604
+__all__ = ["has_gpu", "ops", "xp", *(name for names in _HOMES.values() for name in names)]
 
 
 def __getattr__(name: str) -> Any:

@@ -79,7 +79,9 @@ class Kernel(ABC):
             )
         most_shared = self.backend.card.max_shared_bytes
         if not isinstance(shared_mem, int | np.integer) or not 0 <= shared_mem <= most_shared:
-            raise ArgumentError(f"shared_mem is {shared_mem!r}. It takes 0 to {most_shared:,} bytes.")
+            raise ArgumentError(
+                f"shared_mem is {shared_mem!r}. It takes 0 to {most_shared:,} bytes."
+            )
         parameters = self.signature.parameters
         if not isinstance(args, tuple | list):
             raise ArgumentError(f"The arguments of {self.signature} go in a tuple, such as (x,).")
@@ -111,7 +113,8 @@ class Kernel(ABC):
         if math.prod(launch.grid) > most_blocks:
             raise ArgumentError(
                 f"A cooperative launch needs all its {math.prod(launch.grid):,} blocks on the "
-                f"card at once, and {most_blocks:,} fit. kernel.resident_blocks(threads) says how many."
+                f"card at once, and {most_blocks:,} fit. kernel.resident_blocks(threads) says "
+                "how many."
             )
 
     def _bind(self, parameter: Parameter, value: Any) -> Any:

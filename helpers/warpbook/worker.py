@@ -85,7 +85,7 @@ def _serve(jobs: Connection, lifeline: Connection) -> None:
             job = jobs.recv_bytes()
             try:
                 function, args = cloudpickle.loads(job)
-                reply = (function(*args), None)
+                reply: tuple[Any, Exception | None] = (function(*args), None)
             except Exception as error:
                 reply = (None, error)
             jobs.send_bytes(cloudpickle.dumps(reply))

@@ -15,40 +15,147 @@ MISTAKES = {
     "reads by thread": ("add_10_blocks", {"x[i]": "x[threadIdx.x]"}, "out[4] holds x[0] + 10"),
     "writes nothing": ("add_10_blocks", {"i < n": "i < 0"}, "out was never written"),
     "writes all but one": ("add_10_blocks", {"i < n": "i < n - 1"}, "never written: element 9"),
-    "changes its input": ("add_10", {"out[i] = x[i] + 10.0f": "out[i] = ((float*)x)[i] += 10"}, "changed its input"),
+    "changes its input": (
+        "add_10",
+        {"out[i] = x[i] + 10.0f": "out[i] = ((float*)x)[i] += 10"},
+        "changed its input",
+    ),
     "drops the tail": ("sum_fast", {"tail < n": "tail < 0"}, "Input 0 never reached the result"),
-    "counts the tail twice": ("sum_fast", {"sum += x[tail]": "sum += 2 * x[tail]"}, "counted more than once"),
-    "stops at 64, takes 32": ("sum_last_warp", {"int half = 32;": "int half = 16;"}, "Inputs 32 to 63 never reached"),
-    "second pass, too few blocks": ("sum_repeatable", {"block < gridDim.x;": "block < min(gridDim.x, blockDim.x);"}, "never reached the result"),
-    "second pass reads the input": ("sum_repeatable", {"sum += partials[block]": "sum += x[block]"}, "never reached the result"),
-    "ticket not reset": ("sum_repeatable", {"atomicInc(&blocks_done, gridDim.x - 1)": "atomicAdd(&blocks_done, 1)"}, "leave its counter at 0"),
-    "power-of-two tree": ("compare_any", {"(count + 1) / 2": "count / 2", "t + half < count": "t < half"}, "never reached the result"),
-    "power-of-two warps": ("sum_block", {"lane < blockDim.x / 32": "lane < 1 << 31 - __clz(blockDim.x / 32)"}, "Inputs 64 to 95"),
-    "max starts at 0": ("reduce_passes", {"result = op.identity()": "result = 0"}, "not in the input"),
-    "max starts at FLT_MIN": ("reduce_passes", {"result = op.identity()": "result = fmaxf(op.identity(), 1.17549435e-38f) * (op.identity() < 0)"}, "not in the input"),
-    "width as pitch": ("compare_2d", {"row * b_pitch": "row * cols"}, "Row 0 is right, but row 1 starts in the padding"),
-    "verdicts added": ("compare_2d", {"*out = 1": "*out = 0", "atomicAnd": "atomicAdd"}, "number of blocks"),
-    "flags merged with ==": ("compare_2d", {"flags[t] && flags": "flags[t] == flags"}, "differences cancelled"),
+    "counts the tail twice": (
+        "sum_fast",
+        {"sum += x[tail]": "sum += 2 * x[tail]"},
+        "counted more than once",
+    ),
+    "stops at 64, takes 32": (
+        "sum_last_warp",
+        {"int half = 32;": "int half = 16;"},
+        "Inputs 32 to 63 never reached",
+    ),
+    "second pass, too few blocks": (
+        "sum_repeatable",
+        {"block < gridDim.x;": "block < min(gridDim.x, blockDim.x);"},
+        "never reached the result",
+    ),
+    "second pass reads the input": (
+        "sum_repeatable",
+        {"sum += partials[block]": "sum += x[block]"},
+        "never reached the result",
+    ),
+    "ticket not reset": (
+        "sum_repeatable",
+        {"atomicInc(&blocks_done, gridDim.x - 1)": "atomicAdd(&blocks_done, 1)"},
+        "leave its counter at 0",
+    ),
+    "power-of-two tree": (
+        "compare_any",
+        {"(count + 1) / 2": "count / 2", "t + half < count": "t < half"},
+        "never reached the result",
+    ),
+    "power-of-two warps": (
+        "sum_block",
+        {"lane < blockDim.x / 32": "lane < 1 << 31 - __clz(blockDim.x / 32)"},
+        "Inputs 64 to 95",
+    ),
+    "max starts at 0": (
+        "reduce_passes",
+        {"result = op.identity()": "result = 0"},
+        "not in the input",
+    ),
+    "max starts at FLT_MIN": (
+        "reduce_passes",
+        {
+            "result = op.identity()": "result = fmaxf(op.identity(), 1.17549435e-38f) * (op.identity() < 0)"
+        },
+        "not in the input",
+    ),
+    "width as pitch": (
+        "compare_2d",
+        {"row * b_pitch": "row * cols"},
+        "Row 0 is right, but row 1 starts in the padding",
+    ),
+    "verdicts added": (
+        "compare_2d",
+        {"*out = 1": "*out = 0", "atomicAnd": "atomicAdd"},
+        "number of blocks",
+    ),
+    "flags merged with ==": (
+        "compare_2d",
+        {"flags[t] && flags": "flags[t] == flags"},
+        "differences cancelled",
+    ),
     "flags merged with the relation": (
         "compare_any",
-        {"__device__ int all_of": "template <class R> __device__ int all_of", "flags[t] && flags[t + half]": "R()(flags[t], flags[t + half])", "= all_of(": "= all_of<Relation>("},
+        {
+            "__device__ int all_of": "template <class R> __device__ int all_of",
+            "flags[t] && flags[t + half]": "R()(flags[t], flags[t + half])",
+            "= all_of(": "= all_of<Relation>(",
+        },
         "works for == only",
     ),
-    "axes swapped": ("add_10_2d", {"row < rows && col < cols": "col < rows && row < cols", "row * cols + col": "col * cols + row"}, "Left out: columns"),
-    "no max": ("softmax_block", {"max = block_reduce(max, Max());": "max = 0;"}, "expf overflows above 88.7"),
+    "axes swapped": (
+        "add_10_2d",
+        {
+            "row < rows && col < cols": "col < rows && row < cols",
+            "row * cols + col": "col * cols + row",
+        },
+        "Left out: columns",
+    ),
+    "no max": (
+        "softmax_block",
+        {"max = block_reduce(max, Max());": "max = 0;"},
+        "expf overflows above 88.7",
+    ),
     "softmax max starts at 0": ("softmax_row_warp", {"max = -INFINITY": "max = 0"}, "underflowed"),
-    "sums added unscaled": ("softmax_buffered", {"sums[t] * expf(maxima[t] - max)": "sums[t]"}, "do not sum to 1"),
-    "merge unscaled": ("softmax_online", {"a.sum * expf(a.max - max)": "a.sum"}, "must be rescaled"),
-    "-inf minus -inf": ("softmax_online", {"{-FLT_MAX, 0.0f}": "{-INFINITY, 0.0f}"}, "NaN arose on line 26, from -inf - -inf"),
+    "sums added unscaled": (
+        "softmax_buffered",
+        {"sums[t] * expf(maxima[t] - max)": "sums[t]"},
+        "do not sum to 1",
+    ),
+    "merge unscaled": (
+        "softmax_online",
+        {"a.sum * expf(a.max - max)": "a.sum"},
+        "must be rescaled",
+    ),
+    "-inf minus -inf": (
+        "softmax_online",
+        {"{-FLT_MAX, 0.0f}": "{-INFINITY, 0.0f}"},
+        "NaN arose on line 26, from -inf - -inf",
+    ),
     "zeros": ("softmax_block", {WRITE: "out[i] = 0 * sum;"}, "every output is 0"),
-    "one over n": ("softmax_block", {WRITE: "out[i] = 1.0f / n + 0 * sum;"}, "every output is the same"),
+    "one over n": (
+        "softmax_block",
+        {WRITE: "out[i] = 1.0f / n + 0 * sum;"},
+        "every output is the same",
+    ),
     "NaN for an answer": ("add_10", {"+ 10.0f": "+ NAN"}, "is nan, and should be 10"),
-    "half-precision sum": ("softmax_half", {"sum += __expf(float(value) - max)": "sum = T(sum + __expf(float(value) - max))"}, "error grows with length"),
+    "half-precision sum": (
+        "softmax_half",
+        {"sum += __expf(float(value) - max)": "sum = T(sum + __expf(float(value) - max))"},
+        "error grows with length",
+    ),
     "no alignas": ("add_10_quad", {"struct alignas(16)": "struct"}, "four 32-bit loads"),
-    "half the alignment": ("add_10_quad", {"struct alignas(16)": "struct alignas(8)"}, "128-bit load"),
-    "ties go to the last": ("argmax", {"a.col < b.col": "a.col % 1000 > b.col && a.value > -INFINITY"}, "the first one wins"),
-    "loss from a probability": ("cross_entropy", {"(whole.max - row[labels[blockIdx.x]]) + logf(whole.sum)": "-logf(expf(row[labels[blockIdx.x]] - whole.max) / whole.sum)"}, "underflowed"),
-    "a race with the right answer": ("sum_sequential", {"__syncthreads();  // this level's": "// this level's"}, "A race"),
+    "half the alignment": (
+        "add_10_quad",
+        {"struct alignas(16)": "struct alignas(8)"},
+        "128-bit load",
+    ),
+    "ties go to the last": (
+        "argmax",
+        {"a.col < b.col": "a.col % 1000 > b.col && a.value > -INFINITY"},
+        "the first one wins",
+    ),
+    "loss from a probability": (
+        "cross_entropy",
+        {
+            "(whole.max - row[labels[blockIdx.x]]) + logf(whole.sum)": "-logf(expf(row[labels[blockIdx.x]] - whole.max) / whole.sum)"
+        },
+        "underflowed",
+    ),
+    "a race with the right answer": (
+        "sum_sequential",
+        {"__syncthreads();  // this level's": "// this level's"},
+        "A race",
+    ),
 }
 
 
@@ -87,8 +194,12 @@ def test_zeros_are_wrong_even_for_a_long_row():
 
 
 def test_the_references_give_the_published_values():
-    np.testing.assert_allclose(reference(np.array([-1, 0, 1]), 0), [0.09003058, 0.24472848, 0.66524094], 1e-6)
+    np.testing.assert_allclose(
+        reference(np.array([-1, 0, 1]), 0), [0.09003058, 0.24472848, 0.66524094], 1e-6
+    )
     published = [0.0320586, 0.08714432, 0.23688282, 0.64391426]
     np.testing.assert_allclose(reference(np.arange(4) + 10000, 0), published, 1e-6)
     tile = BlockwiseTile().expected({"x": np.array([[1, np.nan, 2]]), "ignore_nan": True})
-    np.testing.assert_allclose([*tile["out"][0], *tile["maxima"], *tile["sums"]], [0.36787942, 0, 1, 2, 1.3678794], 1e-6)
+    np.testing.assert_allclose(
+        [*tile["out"][0], *tile["maxima"], *tile["sums"]], [0.36787942, 0, 1, 2, 1.3678794], 1e-6
+    )

@@ -60,6 +60,13 @@ def test_solutions_compile_with_plain_nvcc(chapter, tmp_path):
         uses = "".join(f"(void*)&{name}, " for name in puzzle.kernels)
         user = tmp_path / f"{puzzle.name}.cu"
         user.write_text(f'#include "{puzzle.solution_path}"\nvoid* kernels[] = {{{uses}}};\n')
-        command = ["nvcc", "-I", course_root() / "cuda_src/include", f"-arch=sm_{puzzle.arch}", "--ptx", user]
+        command = [
+            "nvcc",
+            "-I",
+            course_root() / "cuda_src/include",
+            f"-arch=sm_{puzzle.arch}",
+            "--ptx",
+            user,
+        ]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr

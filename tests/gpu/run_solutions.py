@@ -19,7 +19,9 @@ for puzzle in PUZZLES.values():
     kernels = gpu.kernels(gpu.compile(read_source(puzzle.solution_path), puzzle.kernels))
     for case in puzzle.cases:
         inputs = case.draw(0)
-        arguments = {k: gpu.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in inputs.items()}
+        arguments = {
+            k: gpu.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in inputs.items()
+        }
         for name, output in puzzle.job.outputs(inputs).items():
             make = gpu.xp.zeros if output.starts_at_zero else gpu.xp.empty
             arguments[name] = make(output.shape, output.dtype)

@@ -84,13 +84,17 @@ def test_counts_equal_nsight_computes(cu):
         for row in rows
         if row["Kernel Name"] in access_patterns.PATTERNS
     }
-    expected = {name: access_patterns.simulated_counts(path, name) for name in access_patterns.PATTERNS}
+    expected = {
+        name: access_patterns.simulated_counts(path, name) for name in access_patterns.PATTERNS
+    }
     assert measured == expected, result.stdout[-500:] + result.stderr[-500:]
 
 
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
 def test_solutions_are_clean_under_compute_sanitizer(tool):
     script = Path(__file__).with_name("run_solutions.py")
-    result = run_tool("compute-sanitizer", "--tool", tool, "--error-exitcode", "9", sys.executable, script)
+    result = run_tool(
+        "compute-sanitizer", "--tool", tool, "--error-exitcode", "9", sys.executable, script
+    )
     assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-1000:]
     assert "sum_repeatable ran" in result.stdout

@@ -104,4 +104,6 @@ def test_bench_times_the_learners_kernel_and_host_code(answer):
     assert [each.role for each in result.series] == ["rung", "rung", "solution", "library", "yours"]
     for series in result.series:
         assert len(series.points) > 5
-        assert all(0 < point.fastest <= point.microseconds <= point.slowest for point in series.points)
+        assert all(
+            0 < point.fastest <= point.microseconds <= point.slowest for point in series.points
+        )

@@ -23,7 +23,9 @@ def test_softmax_on_the_sweeps_shapes(case):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(("shape", "offset", "padding"), [((5_000_003,), 1, 0), ((1001, 2047), 3, 9)])
+@pytest.mark.parametrize(
+    ("shape", "offset", "padding"), [((5_000_003,), 1, 0), ((1001, 2047), 3, 9)]
+)
 def test_streaming_with_a_full_grid(dtype, shape, offset, padding):
     assert_streaming(shape, DTYPES[dtype], offset, padding)
 
@@ -66,7 +68,13 @@ def test_more_than_2_to_the_31_elements():
     assert host(wb.ops.sum(x)) == 20 and host(wb.ops.max(x)) == 20
     assert host(wb.ops.add(x, 1)[-2:]).tolist() == [1, 21]
     assert host(wb.ops.compare(x, x)) and not host(wb.ops.compare(x[1:], x[:-1]))
-    for shape, axis in (((n,), 0), ((n // 8, 8), 1), ((8, n // 8), 0), ((n // 8, 8), 0), ((8, n // 8), 1)):
+    for shape, axis in (
+        ((n,), 0),
+        ((n // 8, 8), 1),
+        ((8, n // 8), 0),
+        ((n // 8, 8), 0),
+        ((8, n // 8), 1),
+    ):
         last = host(wb.ops.softmax(x.reshape(shape), axis).ravel()[-1])
         assert last == pytest.approx(np.exp(20) / (np.exp(20) + shape[axis] - 1), rel=1e-4)
     short = x[: n // 10 * 10].reshape(-1, 10)

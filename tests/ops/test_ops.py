@@ -26,7 +26,9 @@ def simulated(monkeypatch):
 
         backend, asked, compiled = Simulator(no_findings, card), [], arrays._compiled
         monkeypatch.setattr(loading, "_backend", lambda device: backend)
-        monkeypatch.setattr(arrays, "_compiled", lambda *key: asked.append(key[-1]) or compiled(*key))
+        monkeypatch.setattr(
+            arrays, "_compiled", lambda *key: asked.append(key[-1]) or compiled(*key)
+        )
         return asked
 
     return use
@@ -34,22 +36,62 @@ def simulated(monkeypatch):
 
 # path: (shape, axis, offset, padding, dtype, card, parts of the names of the kernels that it takes)
 SOFTMAX_PATHS = {
-    "short rows": ((700, 10), -1, 0, 0, "bf16", SIMULATED_CARD, ["short_rows<__nv_bfloat16, 10, 1"]),
-    "short rows, in teams": ((70, 77), -1, 1, 0, "fp32", SIMULATED_CARD, ["short_rows<float, 10, 8"]),
+    "short rows": (
+        (700, 10),
+        -1,
+        0,
+        0,
+        "bf16",
+        SIMULATED_CARD,
+        ["short_rows<__nv_bfloat16, 10, 1"],
+    ),
+    "short rows, in teams": (
+        (70, 77),
+        -1,
+        1,
+        0,
+        "fp32",
+        SIMULATED_CARD,
+        ["short_rows<float, 10, 8"],
+    ),
     "tiny": ((3, 5), -1, 0, 0, "fp16", SIMULATED_CARD, ["rows<__half, 1,"]),
     "part of a warp": ((41, 64), -1, 0, 0, "fp32", SIMULATED_CARD, ["rows<float, 4, 2, 8, false"]),
     "pitched, out of step": ((5, 300), -1, 0, 3, "fp32", SIMULATED_CARD, ["rows<float, 1,"]),
     "a block, ragged": ((5, 1001), -1, 3, 8, "fp16", SIMULATED_CARD, ["true, false, 64, whole"]),
     "a cluster": ((4, 20_001), -1, 0, 0, "fp32", SIMULATED_CARD, ["cluster_rows"]),
     "a cluster of 16": ((40_000,), 0, 0, 0, "fp32", H100, ["false, 16>"]),
-    "a full block": ((4, 24_000), -1, 0, 0, "fp32", OLD_CARD, ["12, 512, false, false, 512, whole"]),
+    "a full block": (
+        (4, 24_000),
+        -1,
+        0,
+        0,
+        "fp32",
+        OLD_CARD,
+        ["12, 512, false, false, 512, whole"],
+    ),
     "two passes": ((4, 40_001), -1, 0, 0, "fp32", OLD_CARD, ["summarize", "merge_and_finish"]),
-    "columns in a thread": ((4, 2048), 0, 0, 0, "bf16", SIMULATED_CARD, ["columns<__nv_bfloat16, 8, 4, 256"]),
+    "columns in a thread": (
+        (4, 2048),
+        0,
+        0,
+        0,
+        "bf16",
+        SIMULATED_CARD,
+        ["columns<__nv_bfloat16, 8, 4, 256"],
+    ),
     "tiny columns": ((5, 7), 0, 0, 0, "fp32", H100, ["columns<float, 1, 1, 8"]),
     "a middle axis": ((3, 100, 6), 1, 0, 2, "fp32", SIMULATED_CARD, ["columns<float, 2,"]),
     "odd columns": ((50, 33), 0, 1, 0, "fp16", SIMULATED_CARD, ["columns<__half, 1,"]),
     "a cluster of columns": ((600, 64), 0, 0, 0, "fp32", SIMULATED_CARD, ["cluster_columns"]),
-    "columns in two passes": ((2500, 32), 0, 0, 0, "fp32", OLD_CARD, ["summarize", "merge_parts<32>", "finish"]),
+    "columns in two passes": (
+        (2500, 32),
+        0,
+        0,
+        0,
+        "fp32",
+        OLD_CARD,
+        ["summarize", "merge_parts<32>", "finish"],
+    ),
 }
 
 
@@ -99,7 +141,12 @@ def array(values):
 
 def test_other_layouts():
     values = noise((4, 6, 10), np.float32).round()
-    views = (lambda a: a.T, lambda a: a[::-1, :, ::2], lambda a: a.transpose(1, 0, 2), lambda a: a[:, 1:4])
+    views = (
+        lambda a: a.T,
+        lambda a: a[::-1, :, ::2],
+        lambda a: a.transpose(1, 0, 2),
+        lambda a: a[:, 1:4],
+    )
     for view in views:
         x, want = view(array(values)), view(values)
         np.testing.assert_array_equal(host(wb.ops.add(x, 1).copy()), want + 1)
@@ -122,9 +169,16 @@ def test_empty_arrays():
 
 def test_special_values():
     inf, nan, tiny = np.inf, np.nan, np.float32(1e-40)
-    assert np.isnan(host(wb.ops.max(array([1, nan, 2])))) and host(wb.ops.max(array([-inf]))) == -inf
+    assert (
+        np.isnan(host(wb.ops.max(array([1, nan, 2])))) and host(wb.ops.max(array([-inf]))) == -inf
+    )
     assert host(wb.ops.max(array([0, tiny]))) == host(wb.ops.sum(array([0, tiny]))) == tiny
-    pairs = [(nan, nan, "eq", False), (-0.0, 0, "eq", True), (tiny, 0, "eq", False), (tiny, 0, "gt", True)]
+    pairs = [
+        (nan, nan, "eq", False),
+        (-0.0, 0, "eq", True),
+        (tiny, 0, "eq", False),
+        (tiny, 0, "gt", True),
+    ]
     for a, b, relation, holds in pairs:
         assert host(wb.ops.compare(array([a]), array([b]), relation)) == holds
     rows = [[-inf, 0, 0], [-inf] * 3, [inf, 0, 0], [1e10, 1e10, 0], [-3e38, 3e38, 0]]

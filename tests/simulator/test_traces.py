@@ -42,11 +42,15 @@ def test_counts_by_line(cu):
 
 
 def test_an_in_place_update_happens_once_and_views_alias(cu):
-    path = cu("__global__ void k(float* a, const float* b) { a[threadIdx.x] = b[threadIdx.x] + 1; }")
+    path = cu(
+        "__global__ void k(float* a, const float* b) { a[threadIdx.x] = b[threadIdx.x] + 1; }"
+    )
     x = np.zeros(9, np.float32)
     assert wb.simulate(path, "k", 1, 8, (x, x)).findings == []
     assert x.tolist() == [1] * 8 + [0]
-    assert [finding.kind for finding in wb.simulate(path, "k", 1, 8, (x[1:], x[:-1])).findings] == ["race"]
+    assert [finding.kind for finding in wb.simulate(path, "k", 1, 8, (x[1:], x[:-1])).findings] == [
+        "race"
+    ]
 
 
 def test_three_dimensions(cu):
@@ -64,9 +68,9 @@ def test_three_dimensions(cu):
 
 def test_a_launch_past_the_limits_is_refused_with_its_size(cu):
     path, out = cu(TREE), np.zeros(1, np.float32)
-    with pytest.raises(TooLargeError, match="268,435,456 threads.*33,554,432"):
+    with pytest.raises(TooLargeError, match=r"268,435,456 threads.*33,554,432"):
         wb.simulate(path, "k", 2**20, 256, (out, out))
-    with pytest.raises(TooLargeError, match="1,073,741,828 bytes.*268,435,456"):
+    with pytest.raises(TooLargeError, match=r"1,073,741,828 bytes.*268,435,456"):
         wb.simulate(path, "k", 1, 256, (out, np.zeros(2**28, np.float32)))
 
 

@@ -10,7 +10,11 @@ PROGRAM = """#include <iostream>
 __global__ void add_10(float* out, const float* x) { out[threadIdx.x] = x[threadIdx.x] + 10; }
 int main() { add_10<<<1, 4>>>(nullptr, nullptr); std::cout << "done"; }
 """
-ENDLESS_COMPILE = "#define A0 + 1\n" + "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(40)) + "#if A40\n#endif\n"
+ENDLESS_COMPILE = (
+    "#define A0 + 1\n"
+    + "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(40))
+    + "#if A40\n#endif\n"
+)
 
 SAVED_AS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -24,10 +28,22 @@ SAVED_AS = {
     "no extern C": lambda text: text.replace('extern "C" ', "").encode(),
 }
 BROKEN = {
-    "renamed": (lambda text: text.replace("void add_10", "void add_ten").encode(), "named `add_10`. Its kernels: `add_ten`"),
-    "one more parameter": (lambda text: text.replace("* x)", "* x, int n)").encode(), "Missing: `n`"),
-    "another type": (lambda text: text.replace("float* out", "double* out").encode(), "`double* out`"),
-    "a missing brace": (lambda text: text.rstrip("}\n").encode(), 'add_10.cu:5: the file ends too soon: expected a "}"'),
+    "renamed": (
+        lambda text: text.replace("void add_10", "void add_ten").encode(),
+        "named `add_10`. Its kernels: `add_ten`",
+    ),
+    "one more parameter": (
+        lambda text: text.replace("* x)", "* x, int n)").encode(),
+        "Missing: `n`",
+    ),
+    "another type": (
+        lambda text: text.replace("float* out", "double* out").encode(),
+        "`double* out`",
+    ),
+    "a missing brace": (
+        lambda text: text.rstrip("}\n").encode(),
+        'add_10.cu:5: the file ends too soon: expected a "}"',
+    ),
     "empty": (lambda text: b"", "is empty"),
     "utf-16": (lambda text: text.encode("utf-16"), "Save it as UTF-8"),
     "a pasted program": (lambda text: PROGRAM.encode(), "holds host code"),
@@ -36,7 +52,9 @@ BROKEN = {
     "includes itself": (lambda text: b'#include "add_10.cu"\n', "add_10.cu"),
     "a missing header": (lambda text: b'#include "nowhere.cuh"\n', "nowhere.cuh"),
     "too much shared memory": (
-        lambda text: text.replace("int i =", "__shared__ volatile float s[99999]; s[0] = 1; int i =").encode(),
+        lambda text: text.replace(
+            "int i =", "__shared__ volatile float s[99999]; s[0] = 1; int i ="
+        ).encode(),
         "too much shared data",
     ),
 }

@@ -33,7 +33,9 @@ def test_check_has_exit_codes_and_json(answer, workspace, monkeypatch):
     marked = run("check", "add_10", "add_10_guard", "--json", "--workspace", workspace)
     passed, failed = json.loads(marked.stdout)
     assert (marked.returncode, passed["status"], failed["status"]) == (1, "passed", "not yet")
-    assert failed["findings"][0]["kind"] == "out-of-bounds" and failed["findings"][0]["lines"] == [7]
+    assert failed["findings"][0]["kind"] == "out-of-bounds" and failed["findings"][0]["lines"] == [
+        7
+    ]
     assert run("check", "add_10", "--workspace", workspace / "notebooks").returncode == 2
 
 
@@ -68,7 +70,9 @@ def test_bench_prints_its_table_and_overwrites_no_file(workspace):
 
 
 def test_watch_checks_on_save(answer):
-    with subprocess.Popen([*COMMAND, "watch"], stdout=subprocess.PIPE, text=True, env=ENVIRONMENT) as watch:
+    with subprocess.Popen(
+        [*COMMAND, "watch"], stdout=subprocess.PIPE, text=True, env=ENVIRONMENT
+    ) as watch:
         try:
             assert "Next: add_10" in watch.stdout.readline()
             answer("add_10")
@@ -87,13 +91,17 @@ worker.call(60, int)
 threading.Timer(0.3, print, ["busy"], {"flush": True}).start()
 worker.call(600, time.sleep, 600)
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, env=ENVIRONMENT) as parent:
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, env=ENVIRONMENT
+    ) as parent:
         parent.stdout.readline()
         children = psutil.Process(parent.pid).children(recursive=True)
         parent.kill()
 
     def living():
-        return [each for each in children if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+        return [
+            each for each in children if each.is_running() and each.status() != psutil.STATUS_ZOMBIE
+        ]
 
     deadline = time.monotonic() + 30
     while living() and time.monotonic() < deadline:
@@ -106,7 +114,9 @@ def test_importing_the_package_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT).strip() == b""
 
 
-@pytest.mark.skipif(wb.has_gpu, reason="the cure names the installed package's extras, which CI has")
+@pytest.mark.skipif(
+    wb.has_gpu, reason="the cure names the installed package's extras, which CI has"
+)
 @pytest.mark.parametrize(
     ("driver", "wheels", "says"),
     [
@@ -115,7 +125,11 @@ def test_importing_the_package_loads_nothing_heavy():
         (Driver((12, 4), "T4", 75), ["cupy-cuda13x"], "need driver 580.*uninstall.*cupy-cuda12x"),
         (Driver((13, 0), "V100", 70), ["cupy-cuda13x"], "sm_75.*cupy-cuda12x"),
         (Driver((11, 8), "T4", 75), ["cupy-cuda12x"], "too old.*525"),
-        (Driver((13, 0), "H100", 90), ["cupy-cuda12x", "cupy-cuda13x"], "uninstall -y cupy-cuda12x cupy-cuda13x"),
+        (
+            Driver((13, 0), "H100", 90),
+            ["cupy-cuda12x", "cupy-cuda13x"],
+            "uninstall -y cupy-cuda12x cupy-cuda13x",
+        ),
         (Driver((13, 0), None, failure="CUDA error 999"), ["cupy-cuda13x"], "does not start"),
     ],
 )
@@ -131,13 +145,18 @@ def test_macos_is_told_what_to_do_instead(monkeypatch):
 
 
 def test_a_wheel_carries_the_course_and_nothing_of_the_learners(tmp_path):
-    
+
     checkout, copy = Path(__file__).parents[2], tmp_path / "copy"
     for name in ("helpers", "notebooks", "cuda_src"):
         shutil.copytree(checkout / name, copy / name)
     for name in ("pyproject.toml", "README.md", "hatch_build.py"):
         shutil.copy(checkout / name, copy)
-    for name in ("notebooks/Untitled.ipynb", "notebooks/01_add_10-Copy1.ipynb", "cuda_src/include/.ipynb_checkpoints/a.cuh", "cuda_src/puzzles/01_add_10/add_10.cu"):
+    for name in (
+        "notebooks/Untitled.ipynb",
+        "notebooks/01_add_10-Copy1.ipynb",
+        "cuda_src/include/.ipynb_checkpoints/a.cuh",
+        "cuda_src/puzzles/01_add_10/add_10.cu",
+    ):
         (copy / name).parent.mkdir(exist_ok=True)
         (copy / name).write_text("the learner's")
     notebook = nbformat.read(copy / "notebooks/01_add_10.ipynb", 4)

@@ -23,7 +23,13 @@ def words(picture):
 def test_show_has_the_task_the_file_as_it_is_and_the_host_code(answer):
     answer("sum_eight", replace={"// One tree": "// My tree"})
     text = str(wb.show("sum_eight"))
-    for part in (PUZZLES["sum_eight"].task, "// My tree", "per_thread = 8", "cu.kernel(name)", "1,024 sectors"):
+    for part in (
+        PUZZLES["sum_eight"].task,
+        "// My tree",
+        "per_thread = 8",
+        "cu.kernel(name)",
+        "1,024 sectors",
+    ):
         assert part in text
 
 
@@ -32,7 +38,9 @@ def test_the_flow_of_a_tree_is_a_tree(workspace):
     nodes = recording.nodes
 
     def leaves(node):
-        return [node.place] if node.is_input else [k for p in node.parents for k in leaves(nodes[p])]
+        return (
+            [node.place] if node.is_input else [k for p in node.parents for k in leaves(nodes[p])]
+        )
 
     assert sorted(leaves(nodes[-1])) == list(range(16))
     assert sorted(len(node.parents) for node in nodes).count(2) == 15
@@ -41,9 +49,13 @@ def test_the_flow_of_a_tree_is_a_tree(workspace):
 def test_pictures_show_the_learners_own_faults(workspace):
     assert "outside the array" in words(wb.draw("add_10_guard"))
     assert any("race at line" in text for text in words(wb.draw("sum_last_warp")))
-    assert any("32 sectors, with 4 of each 32" in text for text in words(wb.draw("add_10_coalesced")))
+    assert any(
+        "32 sectors, with 4 of each 32" in text for text in words(wb.draw("add_10_coalesced"))
+    )
     assert any("1 extra pass" in text for text in words(wb.draw("sum_strided", solution=True)))
-    assert any("In all: 4.0 passes" in text for text in words(wb.draw("softmax_block", solution=True)))
+    assert any(
+        "In all: 4.0 passes" in text for text in words(wb.draw("softmax_block", solution=True))
+    )
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -52,7 +64,14 @@ def test_every_view_draws_any_kernel(workspace, name, view):
     assert wb.draw(name, view)._repr_png_()[0].startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize(("alignment", "ptx", "sass"), [(4, "ld.global.f32", "LDG.E R"), (8, "ld.global.v2", "LDG.E.64"), (16, "ld.global.v4", "LDG.E.128")])
+@pytest.mark.parametrize(
+    ("alignment", "ptx", "sass"),
+    [
+        (4, "ld.global.f32", "LDG.E R"),
+        (8, "ld.global.v2", "LDG.E.64"),
+        (16, "ld.global.v4", "LDG.E.128"),
+    ],
+)
 def test_assembly_shows_the_load_width_beside_its_line(answer, alignment, ptx, sass):
     answer("add_10_quad", replace={"struct alignas(16)": f"struct alignas({alignment})"})
     rows = wb.assembly("add_10_quad", memory_only=True).parts[-1].rows
@@ -64,9 +83,17 @@ def test_assembly_shows_the_load_width_beside_its_line(answer, alignment, ptx, s
 def test_recorded_timings_are_labelled_and_an_edit_moves_the_counts(answer):
     before = wb.bench("sum_sequential")
     assert "recorded on an NVIDIA H100" in before.caption and "Not yet" in before.notes[0]
-    assert {row["kernel"] for row in before.rows()} == {"sum_interleaved", "sum_strided", "sum_sequential", "CuPy"}
+    assert {row["kernel"] for row in before.rows()} == {
+        "sum_interleaved",
+        "sum_strided",
+        "sum_sequential",
+        "CuPy",
+    }
     answer("sum_sequential")
-    assert before.counts["yours"].load_conflicts > wb.bench("sum_sequential").counts["yours"].load_conflicts
+    assert (
+        before.counts["yours"].load_conflicts
+        > wb.bench("sum_sequential").counts["yours"].load_conflicts
+    )
 
 
 @no_gpu
@@ -88,14 +115,23 @@ def test_the_tuned_rungs_were_recorded_at_nine_tenths_of_a_copy(workspace):
 
 
 def test_bench_refuses_what_it_cannot_plot(workspace):
-    with pytest.raises(ArgumentError, match="no timing plot.*add_10_blocks"):
+    with pytest.raises(ArgumentError, match=r"no timing plot.*add_10_blocks"):
         wb.bench("add_10")
     with pytest.raises(ArgumentError, match="different axes"):
         wb.bench("softmax_by_shape", "softmax_registers")
 
 
 def test_the_race_takes_the_best_peer_and_names_the_missing_ones():
-    times = [{"warpbook": 2, "CuPy": 8, "PyTorch": 16}, {"warpbook": 2, "CuPy": 9, "PyTorch": 2}, {"warpbook": 1}]
-    plot = RacePlot(Race(CardFacts("card", 1, 1000), [Heat(c, 10**6, t) for c, t in zip(MAIN, times, strict=False)]))
+    times = [
+        {"warpbook": 2, "CuPy": 8, "PyTorch": 16},
+        {"warpbook": 2, "CuPy": 9, "PyTorch": 2},
+        {"warpbook": 1},
+    ]
+    plot = RacePlot(
+        Race(
+            CardFacts("card", 1, 1000),
+            [Heat(c, 10**6, t) for c, t in zip(MAIN, times, strict=False)],
+        )
+    )
     assert "geometric mean 2.00, lowest 1.00" in str(plot) and "torch.compile, Triton" in str(plot)
     assert plot._repr_png_()[0].startswith(b"\x89PNG")

@@ -44,7 +44,11 @@ def test_a_wrong_launch_is_refused(cu):
     kernel, args = wb.load(cu(SCALE), "scale"), (floats(0), floats(1), 1.0, 1)
     with pytest.raises(ArgumentError, match="Missing: `by`, `n`"):
         kernel(1, 1, args[:2])
-    for grid, block, says in ((0, 1, "grid"), (1.0, 1, "whole numbers"), (1, (64, 32), "2,048 threads")):
+    for grid, block, says in (
+        (0, 1, "grid"),
+        (1.0, 1, "whole numbers"),
+        (1, (64, 32), "2,048 threads"),
+    ):
         with pytest.raises(ArgumentError, match=says):
             kernel(grid, block, args)
     with pytest.raises(ArgumentError, match="cooperative"):
@@ -56,7 +60,10 @@ def test_a_call_runs_the_file_and_its_headers_as_they_are_now(cu):
     cu("constexpr float kValue = 1;", "inner.cuh")
     source = '#include "outer.cuh"\n__global__ void k(float* out) { *out = kValue; }'
     kernel, out, seen = wb.load(cu(source), "k"), floats(0), []
-    for text, name in (("constexpr float kValue = 2;", "inner.cuh"), (source.replace("= k", "= -k"), "kernel.cu")):
+    for text, name in (
+        ("constexpr float kValue = 2;", "inner.cuh"),
+        (source.replace("= k", "= -k"), "kernel.cu"),
+    ):
         cu(text, name)
         kernel(1, 1, (out,))
         seen += out.tolist()
@@ -74,20 +81,27 @@ def test_errors_and_warnings_name_the_file_and_line_every_time(cu, capsys):
         assert "kernel.cu:2:" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("headers", ["math.h float.h stdint.h stdio.h", "cmath cfloat cstdint cstdio"])
+@pytest.mark.parametrize(
+    "headers", ["math.h float.h stdint.h stdio.h", "cmath cfloat cstdint cstdio"]
+)
 def test_the_c_headers_and_printf_work(cu, capsys, headers):
     includes = "".join(f"#include <{name}>\n" for name in headers.split())
-    source = includes + """
+    source = (
+        includes
+        + """
         __global__ void k(uint32_t n) {
           printf("%d: %5.2f %s %u %lld %c%% %g\\n", -3, expf(1), "text", n, 1ll << 40, 'x', fminf(INFINITY, FLT_MAX));
         }
     """
+    )
     wb.load(cu(source), "k")(1, 2, (7,))
     assert capsys.readouterr().out == "-3:  2.72 text 7 1099511627776 x% 3.40282e+38\n" * 2
 
 
 def test_a_flood_of_printf_is_cut_off(cu, capsys):
-    wb.load(cu('__global__ void k() { printf("\\033[2Jthread %d\\n", threadIdx.x); }'), "k")(400, 256, ())
+    wb.load(cu('__global__ void k() { printf("\\033[2Jthread %d\\n", threadIdx.x); }'), "k")(
+        400, 256, ()
+    )
     printed = capsys.readouterr().out
     assert len(printed) < 25_000 and "cut off after 16,384" in printed and "\x1b" not in printed
 

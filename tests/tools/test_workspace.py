@@ -43,7 +43,10 @@ def test_an_unsaved_editor_is_pointed_out(answer):
 
 def test_hints_come_one_at_a_time(workspace):
     hints = open_puzzle("add_10_2d").puzzle.hints
-    shown = [sum(hint in text for hint in hints) for text in (str(wb.hint("add_10_2d")) for _ in range(4))]
+    shown = [
+        sum(hint in text for hint in hints)
+        for text in (str(wb.hint("add_10_2d")) for _ in range(4))
+    ]
     assert shown == [1, 2, 3, 3]
 
 
@@ -72,10 +75,14 @@ def test_init_after_an_upgrade_renews_only_untouched_files(workspace, monkeypatc
     (workspace / deleted).unlink()
     old = layout.course_files()
     for version in (b" 2", b" 3"):
-        monkeypatch.setattr(layout, "course_files", lambda v=version: {n: c + v for n, c in old.items()})
+        monkeypatch.setattr(
+            layout, "course_files", lambda v=version: {n: c + v for n, c in old.items()}
+        )
         assert layout.lay_out(workspace).kept == edited
         for name, content in old.items():
-            assert (workspace / name).read_bytes() == (b"mine" if name in edited else content + version)
+            assert (workspace / name).read_bytes() == (
+                b"mine" if name in edited else content + version
+            )
 
 
 def test_init_keeps_files_that_it_never_handed_out(tmp_path):
@@ -106,13 +113,17 @@ import sys, warpbook
 for file in warpbook.puzzles()[int(sys.argv[1])::3]:
     file.note_check("digest", True)
 """
-    runs = [subprocess.Popen([sys.executable, "-c", script, str(k)], env=ENVIRONMENT) for k in range(3)]
+    runs = [
+        subprocess.Popen([sys.executable, "-c", script, str(k)], env=ENVIRONMENT) for k in range(3)
+    ]
     assert [run.wait() for run in runs] == [0, 0, 0]
     progress = json.loads((workspace / ".warpbook/progress.json").read_text())
     assert progress["format"] == 1 and len(progress["entries"]) == len(wb.puzzles())
 
 
-@pytest.mark.parametrize(("content", "says"), [('{"format": 2}', "newer warpbook"), ('{"form', "damaged")])
+@pytest.mark.parametrize(
+    ("content", "says"), [('{"format": 2}', "newer warpbook"), ('{"form', "damaged")]
+)
 def test_progress_that_cannot_be_read_is_left_alone(answer, workspace, content, says):
     (path := workspace / ".warpbook/progress.json").write_text(content)
     answer("add_10")

@@ -16,7 +16,9 @@ extern "C" __global__ void softmax_columns(float* __restrict__ out, const float*
 
   // YOUR CODE STARTS HERE
   // TODO: every thread reads its whole column, so the extra threads gain nothing.
-  for (int row = 0; row < my_rows; ++row) column = merge(column, {x[row * cols + col], 1.0f});
+  for (int row = 0; row < my_rows; ++row) {
+    column = merge(column, {x[row * cols + col], 1.0f});
+  }
   // YOUR CODE ENDS HERE
 
   float scale = 1.0f / column.sum;

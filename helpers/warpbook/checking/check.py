@@ -47,7 +47,9 @@ def check_file(
     puzzle: Puzzle, path: Path, launch: Launcher | None = None
 ) -> tuple[Report, Source | None]:
     if launch is not None and not callable(launch):
-        raise ArgumentError(f"launch takes a function, such as launch=my_launch. It got {launch!r}.")
+        raise ArgumentError(
+            f"launch takes a function, such as launch=my_launch. It got {launch!r}."
+        )
     report, source = Report(puzzle.name, path), None
     card = usable_card(puzzle, report.notes)
     try:
@@ -104,7 +106,9 @@ def _run_on_gpu(
     report: Report, puzzle: Puzzle, launch: Launcher | None, seed: int, gpu_build: Build
 ) -> None:
     for finding in report.findings:
-        report.notes.append(f"Races and the budget were not checked{finding.where}. {finding.message}")
+        report.notes.append(
+            f"Races and the budget were not checked{finding.where}. {finding.message}"
+        )
     report.findings, report.case = [], ""
     for index, case in enumerate((*puzzle.cases, *puzzle.large_cases)):
         if findings := on_gpu.run_case(puzzle, launch, index, seed, gpu_build):
@@ -120,7 +124,9 @@ def _hold_to_budget(report: Report, puzzle: Puzzle, counts: Counts) -> None:
         report.costs.append(Cost(limit.label, used, limit.most))
         if used > limit.most:
             by_line = {line: measure(limit.measure, each) for line, each in counts.by_line.items()}
-            lines = [line for line, cost in by_line.items() if cost and cost == max(by_line.values())]
+            lines = [
+                line for line, cost in by_line.items() if cost and cost == max(by_line.values())
+            ]
             message = (
                 f"The answers are right, but it takes {used:,} {limit.label}, and the budget is "
                 f"{limit.most:,}. {limit.advice}"

@@ -1,7 +1,7 @@
 """Work on the real card happens in a worker, so a fault costs that process and not the notebook."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from warpbook.checking.trial import Trial, fail
 from warpbook.compiler.build import Build
@@ -25,10 +25,12 @@ def call(seconds: float, function: Callable[..., Result], *args: Any) -> Result:
     try:
         if not worker.running:
             worker.call(_START_SECONDS, _with_gpu, _warm_up)
-        return worker.call(seconds, _with_gpu, function, *args)
+        return cast(Result, worker.call(seconds, _with_gpu, function, *args))
     except DeadlineError:
         message = f"The kernel was still running on the GPU after {seconds:g} seconds"
-        raise fail("endless", f"{message}, and was stopped. Look for a loop that cannot end.") from None
+        raise fail(
+            "endless", f"{message}, and was stopped. Look for a loop that cannot end."
+        ) from None
     except CrashError as error:
         raise fail("crash", str(error)) from None
     except (KernelError, TooLargeError) as error:
@@ -49,7 +51,7 @@ def run_case(
 
 
 def _with_gpu(function: Callable[..., Result], *args: Any) -> Result:
-    from warpbook.gpu.backend import quiet_gpu, explained_errors
+    from warpbook.gpu.backend import explained_errors, quiet_gpu
 
     with explained_errors():
         return function(quiet_gpu(), *args)

@@ -28,9 +28,12 @@ class Recording:
 
 
 def record(puzzle: Puzzle, path: Path, launch: Launcher | None, as_written: bool) -> Recording:
-    """With `as_written`, a faulty kernel is shown unoptimized, so that its fault is there to see."""
+    """With `as_written`, a faulty kernel is shown unoptimized, with its fault still in it."""
     builds = build(read_source(path), puzzle.kernels, *SIMULATED_TARGETS)
-    trial, inputs = Trial(puzzle, launch or puzzle.launch, puzzle.picture, 0), puzzle.picture.draw(0)
+    trial, inputs = (
+        Trial(puzzle, launch or puzzle.launch, puzzle.picture, 0),
+        puzzle.picture.draw(0),
+    )
     watched, recorder, findings = Simulation(builds), Recorder(), []
     try:
         trial.run(watched.backend, watched.kernels, inputs)
@@ -41,4 +44,6 @@ def record(puzzle: Puzzle, path: Path, launch: Launcher | None, as_written: bool
         trial.run(drawn.backend, drawn.kernels, inputs)
     shapes = {name: each.shape for name, each in inputs.items() if isinstance(each, np.ndarray)}
     shapes |= {name: each.shape for name, each in puzzle.job.outputs(inputs).items()}
-    return Recording(f"{puzzle.name} on {puzzle.picture.label}", recorder.steps, recorder.nodes, findings, shapes)
+    return Recording(
+        f"{puzzle.name} on {puzzle.picture.label}", recorder.steps, recorder.nodes, findings, shapes
+    )

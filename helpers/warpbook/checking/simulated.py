@@ -27,7 +27,9 @@ class Simulation:
         debug_only: bool = False,
     ) -> None:
         self.trace = Trace()
-        self.backend = Simulator(self._add, find_faults=find_faults, observers=observers, debug_only=debug_only)
+        self.backend = Simulator(
+            self._add, find_faults=find_faults, observers=observers, debug_only=debug_only
+        )
         self.kernels: dict[str, Kernel] = self.backend.kernels(builds)
 
     def _add(self, trace: Trace) -> None:
@@ -35,7 +37,9 @@ class Simulation:
         if trace.findings:
             raise KernelError("The simulator found a fault.", trace.findings)
         if self.backend.find_faults and self.trace.launches > MAX_LAUNCHES:
-            raise fail("endless", f"The host code is still launching after {MAX_LAUNCHES} launches.")
+            raise fail(
+                "endless", f"The host code is still launching after {MAX_LAUNCHES} launches."
+            )
 
 
 def simulate_case(trial: Trial, builds: Sequence[Build]) -> Trace:

@@ -43,7 +43,10 @@ class GuardedArrays:
 
     def check_guards(self) -> None:
         for name, buffer, inside in self._buffers:
-            for side, guard in (("before", buffer[: inside.start]), ("after", buffer[inside.stop :])):
+            for side, guard in (
+                ("before", buffer[: inside.start]),
+                ("after", buffer[inside.stop :]),
+            ):
                 if not is_poison(self._backend.to_host(guard)).all():
                     raise fail("out-of-bounds", f"The kernel wrote to memory just {side} {name}.")
 
@@ -74,7 +77,9 @@ class Trial:
                 raise fail("wrong-answer", f"The kernel changed its input, {name}.")
         return {name: backend.to_host(placed[name]) for name in outputs}
 
-    def judge(self, inputs: Inputs, outputs: Outputs, backend: Backend, kernels: Mapping[str, Kernel]) -> None:
+    def judge(
+        self, inputs: Inputs, outputs: Outputs, backend: Backend, kernels: Mapping[str, Kernel]
+    ) -> None:
         """Raises KernelError for wrong outputs. May run the kernel again, to find the cause."""
 
         def rerun(changes: Inputs) -> Outputs:
@@ -83,14 +88,16 @@ class Trial:
         if message := self.puzzle.job.judge(inputs, outputs, rerun):
             raise fail("wrong-answer", message)
 
-    def repeat(self, inputs: Inputs, first: Outputs, backend: Backend, kernels: Mapping[str, Kernel]) -> None:
+    def repeat(
+        self, inputs: Inputs, first: Outputs, backend: Backend, kernels: Mapping[str, Kernel]
+    ) -> None:
         if self.puzzle.repeats:
             again = self.run(backend, kernels, inputs)
             if any(again[name].tobytes() != first[name].tobytes() for name in first):
                 raise fail(
                     "wrong-answer",
-                    "The first launch is right, but a second one gives other bits. Does each launch "
-                    "leave its counter at 0, and add in a fixed order?",
+                    "The first launch is right, but a second one gives other bits. Does each "
+                    "launch leave its counter at 0, and add in a fixed order?",
                 )
 
     def _launch(self, host: Host, arguments: Inputs) -> None:

@@ -48,7 +48,9 @@ def init(folder: Path) -> None:
     from warpbook.workspace.layout import lay_out
 
     changes = lay_out(folder)
-    parts: list[Part] = [Text(f"{len(changes.added)} files added, and {len(changes.renewed)} renewed.")]
+    parts: list[Part] = [
+        Text(f"{len(changes.added)} files added, and {len(changes.renewed)} renewed.")
+    ]
     parts += [FileLink("Kept your edited ", folder.absolute() / name) for name in changes.kept]
     parts.append(Text("Go there, and run: warpbook lab"))
     show(Document(f"The workspace is in {folder}", parts, "good"))
@@ -88,7 +90,11 @@ def check(
         reports.append(report := check_one(name, solution, workspace=folder))
         if not as_json:
             whole = describe(report)
-            show(whole if names else Document(whole.title, whole.parts[: report.status == "failed"], whole.tone))
+            show(
+                whole
+                if names
+                else Document(whole.title, whole.parts[: report.status == "failed"], whole.tone)
+            )
     statuses = [report.status for report in reports]
     if as_json:
         print(json.dumps([report.as_json() for report in reports], indent=1))
@@ -146,7 +152,9 @@ def bench(
 
     if record:
         timing.record(ProgressLine(), out or records.PATH)
-        return show(Document("Recorded", [FileLink("See ", (out or records.PATH).absolute())], "good"))
+        return show(
+            Document("Recorded", [FileLink("See ", (out or records.PATH).absolute())], "good")
+        )
     if peers or sweep:
         cases = peer_cases.MAIN * peers + peer_cases.SWEEP * sweep
         plot = RacePlot(race(cases, ProgressLine()))
@@ -170,7 +178,13 @@ def doctor() -> None:
 
     rows, problems = examine()
     title = "Something needs mending" if problems else "All is well"
-    show(Document(title, [Table(("part", "found"), rows), *map(Text, problems)], "bad" if problems else "good"))
+    show(
+        Document(
+            title,
+            [Table(("part", "found"), rows), *map(Text, problems)],
+            "bad" if problems else "good",
+        )
+    )
     raise typer.Exit(FAILED if problems else 0)
 
 

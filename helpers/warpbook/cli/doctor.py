@@ -16,7 +16,12 @@ def examine() -> tuple[list[tuple[str, str]], list[str]]:
     rows = [
         ("Python", f"{platform.python_version()} on {sys.platform}, in {sys.prefix}"),
         ("driver", "for CUDA {}.{}".format(*driver.cuda) if driver else "none"),
-        ("card", f"{driver.card}, sm_{driver.arch}" if driver and driver.card else "none: the simulator runs the kernels"),
+        (
+            "card",
+            f"{driver.card}, sm_{driver.arch}"
+            if driver and driver.card
+            else "none: the simulator runs the kernels",
+        ),
         ("CuPy", ", ".join(f"{name} {version}" for name, version in wheels.items()) or "none"),
     ]
     if len(wheels) > 1 and not problems:

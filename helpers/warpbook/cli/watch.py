@@ -6,7 +6,7 @@ from pathlib import Path
 import watchfiles
 
 from warpbook.checking.check import check
-from warpbook.display.document import Document, FileLink, Text
+from warpbook.display.document import Document, FileLink, Part, Text
 from warpbook.display.reports import describe
 from warpbook.workspace.folder import Workspace
 from warpbook.workspace.puzzles import PuzzleFile, puzzles, states
@@ -14,7 +14,9 @@ from warpbook.workspace.puzzles import PuzzleFile, puzzles, states
 
 def reports_on_save(workspace: Workspace) -> Iterator[Document]:
     files = {file.path.resolve(): file for file in puzzles(workspace)}
-    saves = watchfiles.watch(workspace.puzzles.parent, step=30, rust_timeout=200, yield_on_timeout=True)
+    saves = watchfiles.watch(
+        workspace.puzzles.parent, step=30, rust_timeout=200, yield_on_timeout=True
+    )
     next(saves)  # from here on, no save is missed
     current = yield from _announce_next(workspace)
     for changes in saves:
@@ -35,6 +37,6 @@ def _announce_next(workspace: Workspace) -> Generator[Document, None, PuzzleFile
     if file is None:
         yield Document("Every puzzle passes. Still watching.", tone="good")
     else:
-        parts = [Text(file.puzzle.task), FileLink("Edit and save ", file.path)]
-        yield Document(f"Next: {file.name}", list(parts), "calm")
+        parts: list[Part] = [Text(file.puzzle.task), FileLink("Edit and save ", file.path)]
+        yield Document(f"Next: {file.name}", parts, "calm")
     return file

@@ -31,7 +31,9 @@ def install_command(cuda_major: int) -> str:
     from importlib.metadata import requires
 
     marker = re.compile(f"extra == .cuda{cuda_major}.")
-    wanted = (each.split(";")[0].strip() for each in requires("warpbook") or () if marker.search(each))
+    wanted = (
+        each.split(";")[0].strip() for each in requires("warpbook") or () if marker.search(each)
+    )
     return "`pip install " + " ".join(f'"{each}"' for each in wanted) + "`"
 
 
@@ -59,7 +61,9 @@ def header_folders() -> tuple[str, ...]:
 
     folders = tuple(find_nvidia_header_directory(name) for name in ("cudart", "cccl"))
     if None in folders:
-        raise SetupError(f"The CUDA headers are not installed. Run {install_command(version()[0])}.")
+        raise SetupError(
+            f"The CUDA headers are not installed. Run {install_command(version()[0])}."
+        )
     return folders
 
 

@@ -58,7 +58,8 @@ def read_source(path: Path | str) -> Source:
     path = Path(path).absolute()
     shared_folders = [up / "cuda_src" / "include" for up in (*path.parents, course_root())]
     aliases = {path.resolve(): _alias(path.name)}
-    paths, files, size = [path], [], 0
+    paths, size = [path], 0
+    files: list[SourceFile] = []
 
     def rename(match: re.Match[str], includer: Path) -> str:
         candidates = (folder / match[2] for folder in (includer.parent, *shared_folders))

@@ -62,7 +62,11 @@ def edited(recipe: Recipe, *changes: tuple[Any, float]) -> Recipe:
     return draw
 
 
+def one(recipe: Callable[..., Recipe], shape: int | tuple[int, ...], **more: Any) -> Case:
+    """A case whose `x` has that shape."""
+    sizes = shape if isinstance(shape, tuple) else (shape,)
+    return Case(size_label(*sizes), x=recipe(*sizes), **more)
+
+
 def sized(recipe: Callable[..., Recipe], *shapes: int | tuple[int, ...], **more: Any) -> list[Case]:
-    """A case of `x` for each shape."""
-    tuples = [shape if isinstance(shape, tuple) else (shape,) for shape in shapes]
-    return [Case(size_label(*shape), x=recipe(*shape), **more) for shape in tuples]
+    return [one(recipe, shape, **more) for shape in shapes]

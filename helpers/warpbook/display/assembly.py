@@ -22,9 +22,15 @@ def listing(puzzle: Puzzle, path: Path, memory_only: bool) -> Document:
     for kernel in puzzle.kernels:
         listings, rows = (ptx_by_line(built, kernel), sass_by_line(built, kernel)), []
         for line in sorted(listings[0].keys() | listings[1].keys()):
-            cells = ["\n".join(i for i in each[line] if not memory_only or _MEMORY.search(i)) for each in listings]
+            cells = [
+                "\n".join(i for i in each[line] if not memory_only or _MEMORY.search(i))
+                for each in listings
+            ]
             if any(cells):
                 text = source[line].strip() if line < len(source) else ""
                 rows.append((str(line or ""), text, *cells))
-        parts += [Text(f"`{built.signatures[kernel]}`"), Table(("line", "source", "PTX", "SASS"), rows, is_code=True)]
+        parts += [
+            Text(f"`{built.signatures[kernel]}`"),
+            Table(("line", "source", "PTX", "SASS"), rows, is_code=True),
+        ]
     return Document(f"{puzzle.name}, compiled for sm_{arch}", parts)

@@ -101,7 +101,9 @@ class Code:
             for number, line in self._numbered(lines)
         )
         css = f"{_MONO};background:#8881;margin:.4em 0;padding:.5em;overflow-x:auto;white-space:pre"
-        return f'<div class="highlight" style="background:none"><pre style="{css}">{body}</pre></div>'
+        return (
+            f'<div class="highlight" style="background:none"><pre style="{css}">{body}</pre></div>'
+        )
 
     def rich(self) -> RenderableType:
         text = RichText()
@@ -121,9 +123,12 @@ class Table:
     def html(self) -> str:
         css = f"{_CELL};{_MONO};white-space:pre-wrap" if self.is_code else _CELL
         head = "".join(f'<th style="{_CELL}">{_html(each)}</th>' for each in self.headers)
-        rows = ("".join(f'<td style="{css}">{_html(cell)}</td>' for cell in row) for row in self.rows)
+        rows = (
+            "".join(f'<td style="{css}">{_html(cell)}</td>' for cell in row) for row in self.rows
+        )
         body = "".join(f"<tr>{row}</tr>" for row in rows)
-        return f'<table style="margin:.4em 0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+        content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
+        return f'<table style="margin:.4em 0">{content}</table>'
 
     def rich(self) -> RenderableType:
         table = RichTable(box=box.SIMPLE_HEAD, show_edge=False)
@@ -143,8 +148,11 @@ class Fold:
     in_terminal: bool = True
 
     def html(self) -> str:
-        summary = f'<summary style="cursor:pointer;display:list-item">{_html(self.summary)}</summary>'
-        return f'<details style="margin:.4em 0">{summary}{"".join(p.html() for p in self.parts)}</details>'
+        summary = (
+            f'<summary style="cursor:pointer;display:list-item">{_html(self.summary)}</summary>'
+        )
+        content = "".join(part.html() for part in self.parts)
+        return f'<details style="margin:.4em 0">{summary}{content}</details>'
 
     def rich(self) -> RenderableType:
         parts = [Text(f"{self.summary}:", "dim"), *self.parts] if self.in_terminal else []

@@ -95,4 +95,6 @@ def _path(name: str, solution: bool) -> Path:
 
 
 def _does_not_compile(name: str, error: CompileError) -> Document:
-    return Document(f"{name} does not compile", [Text(each.message) for each in error.findings], "bad")
+    return Document(
+        f"{name} does not compile", [Text(each.message) for each in error.findings], "bad"
+    )

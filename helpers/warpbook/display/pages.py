@@ -50,8 +50,12 @@ def _text_of(path: Path) -> str:
 def hints(file: PuzzleFile) -> Document:
     seen, total = file.reveal_hint(), len(file.puzzle.hints)
     parts: list[Part] = [Text(f"{number}. {hint}") for number, hint in enumerate(seen, 1)]
-    more = "Ask again for another." if len(seen) < total else "After this there is only the solution."
-    return Document(f"{file.name}: hint {len(seen)} of {total}", [*parts, Text(more, "dim")], "calm")
+    more = (
+        "Ask again for another." if len(seen) < total else "After this there is only the solution."
+    )
+    return Document(
+        f"{file.name}: hint {len(seen)} of {total}", [*parts, Text(more, "dim")], "calm"
+    )
 
 
 def solution(file: PuzzleFile) -> Document:
@@ -70,14 +74,20 @@ def solution(file: PuzzleFile) -> Document:
 
 def reset(file: PuzzleFile) -> Document:
     backup = file.reset()
-    kept = FileLink("Your version is kept in ", backup) if backup else Text("There were no edits to keep.")
+    kept = (
+        FileLink("Your version is kept in ", backup)
+        if backup
+        else Text("There were no edits to keep.")
+    )
     return Document(f"{file.name} is the starter again", [kept], "calm")
 
 
 def listing(workspace: Workspace | None) -> Document:
     known = states(workspace) if workspace else {}
     rows = [(p.chapter[:2], p.name, p.title, known.get(p.name, "")) for p in PUZZLES.values()]
-    return Document(f"{len(rows)} puzzles", [Table(("", "puzzle", "", "state" * bool(known)), rows)])
+    return Document(
+        f"{len(rows)} puzzles", [Table(("", "puzzle", "", "state" * bool(known)), rows)]
+    )
 
 
 def progress(workspace: Workspace) -> Document:

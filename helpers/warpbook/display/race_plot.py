@@ -49,7 +49,9 @@ class RacePlot(Shown):
         axes = figure.subplots()
         ratios, colours = [h.ratio or 0 for h in heats], [_GROUPS[h.case.group][0] for h in heats]
         bars = axes.barh([heat.case.label for heat in heats], ratios, color=colours)
-        axes.bar_label(bars, [f"{h.ratio:.2f}  {h.best_peer}" for h in heats], padding=3, fontsize=8)
+        axes.bar_label(
+            bars, [f"{h.ratio:.2f}  {h.best_peer}" for h in heats], padding=3, fontsize=8
+        )
         axes.axvline(1, color=INK, linewidth=0.8)
         axes.set(xlim=(0, 1.25 * max(ratios, default=1)), ylim=(len(heats) - 0.4, -0.6))
         axes.set_xlabel("times as fast as the best library, which is named at the bar")
@@ -57,7 +59,9 @@ class RacePlot(Shown):
         axes.spines[["top", "right"]].set_visible(False)
         groups = dict.fromkeys(heat.case.group for heat in heats)
         patches = [Patch(color=_GROUPS[group][0], label=_GROUPS[group][1]) for group in groups]
-        figure.legend(handles=patches, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+        figure.legend(
+            handles=patches, loc="outside lower center", ncols=3, frameon=False, fontsize=9
+        )
         figure.suptitle(f"warpbook.ops on the {self.race.card.name}", fontweight="bold")
         return figure
 

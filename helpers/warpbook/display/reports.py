@@ -37,11 +37,16 @@ def describe(report: Report) -> Document:
         first, *others = report.findings
         parts += _finding(first, report, report.case)
         if others:
-            parts.append(Fold(f"{len(others)} more", [p for f in others for p in _finding(f, report)]))
+            parts.append(
+                Fold(f"{len(others)} more", [p for f in others for p in _finding(f, report)])
+            )
     else:
         parts.append(Text(_what_ran(report)))
     if report.costs:
-        rows = [(c.label, f"{c.used:,}", f"{c.most:,}", "over" * (c.used > c.most)) for c in report.costs]
+        rows = [
+            (c.label, f"{c.used:,}", f"{c.most:,}", "over" * (c.used > c.most))
+            for c in report.costs
+        ]
         parts.append(Table(("cost", "used", "budget", ""), rows))
     if report.output:
         parts += [Text("The kernel printed:"), Code(report.output)]

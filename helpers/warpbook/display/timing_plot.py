@@ -1,7 +1,7 @@
 """Time and bandwidth against size."""
 
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from functools import cached_property
 from itertools import cycle
 from typing import Any
@@ -13,11 +13,34 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from warpbook.course.budget import MEASURES, measure
 from warpbook.display.document import Document, Table, Text
-from warpbook.display.figures import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Shown, literal, new_figure
+from warpbook.display.figures import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    Shown,
+    literal,
+    new_figure,
+)
 from warpbook.timing.results import Benchmark, Series
 
 _LOOKS = [(BLUE, "o"), (ORANGE, "s"), (GREEN, "^"), (PINK, "v"), (SKY, "D"), (RED, "P")]
-_COUNTED = ("requests", "sectors", "shared", "conflicts", "atomics", "barriers", "shuffles", "divergence", "exponentials", "busiest")
+_COUNTED = (
+    "requests",
+    "sectors",
+    "shared",
+    "conflicts",
+    "atomics",
+    "barriers",
+    "shuffles",
+    "divergence",
+    "exponentials",
+    "busiest",
+)
 
 
 class TimingPlot(Benchmark, Shown):
@@ -49,7 +72,9 @@ class TimingPlot(Benchmark, Shown):
 
     def table(self) -> Document:
         sizes = sorted({point.size for series in self.series for point in series.points})
-        times = [{p.size: f"{p.microseconds:,.1f}" for p in series.points} for series in self.series]
+        times = [
+            {p.size: f"{p.microseconds:,.1f}" for p in series.points} for series in self.series
+        ]
         rows = [(f"{size:,}", *(each.get(size, "") for each in times)) for size in sizes]
         table = Table((self.axis, *(series.label for series in self.series)), rows)
         return Document(f"{self.caption}, in microseconds", [table, *map(Text, self.notes)])
@@ -59,13 +84,19 @@ class TimingPlot(Benchmark, Shown):
 
 
 def _short(size: float, _: Any = None) -> str:
-    unit, letter = next(pair for pair in ((2**30, "G"), (2**20, "M"), (2**10, "K"), (1, "")) if size >= pair[0] or pair[0] == 1)
+    unit, letter = next(
+        pair
+        for pair in ((2**30, "G"), (2**20, "M"), (2**10, "K"), (1, ""))
+        if size >= pair[0] or pair[0] == 1
+    )
     return f"{size / unit:g}{letter}"
 
 
 def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
     """Marker and dash tell the curves apart without colour. The learner's own is the heavy one."""
-    names = dict.fromkeys(s.name for role in ("solution", "rung") for s in all_series if s.role == role)
+    names = dict.fromkeys(
+        s.name for role in ("solution", "rung") for s in all_series if s.role == role
+    )
     looks, crosses = dict(zip(names, cycle(_LOOKS))), cycle("x+")
     styles: list[dict[str, Any]] = []
     for series in all_series:
@@ -76,22 +107,29 @@ def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
             "rung": {"linestyle": "--", "markerfacecolor": "white"},
             "library": {"linestyle": ":"},
         }
-        styles.append({"color": colour, "marker": marker, "linewidth": 1.4, "markersize": 5.5} | by_role[series.role])
+        styles.append(
+            {"color": colour, "marker": marker, "linewidth": 1.4, "markersize": 5.5}
+            | by_role[series.role]
+        )
     return styles
 
 
 def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
     time_axes, speed_axes = panel.subplots(1, 2)
     for series, style in zip(result.series, _styles(result.series), strict=True):
-        if series.points:
-            sizes, moved, median, fastest, slowest = np.array([list(asdict(p).values()) for p in series.points]).T
-            for axes, scale in ((time_axes, lambda t: t), (speed_axes, lambda t, b=moved: b / t / 1000)):
-                axes.plot(sizes, scale(median), label=series.label, **style)
-                axes.fill_between(sizes, scale(fastest), scale(slowest), color=style["color"], alpha=0.15, linewidth=0)
+        points = np.array([astuple(point) for point in series.points]).reshape(-1, 5)
+        at, times = points[:, 0], points[:, 2:]  # the median, the fastest and the slowest
+        for axes, values in ((time_axes, times), (speed_axes, points[:, 1:2] / times / 1000)):
+            axes.plot(at, values[:, 0], label=series.label, **style)
+            axes.fill_between(
+                at, values[:, 1], values[:, 2], color=style["color"], alpha=0.15, lw=0
+            )
     longest = max((series.points for series in result.series), key=len)
     sizes, moved = [point.size for point in longest], np.array([point.bytes for point in longest])
     copy = {"color": GREY, "linestyle": "-.", "linewidth": 1.2}
-    speed_axes.axhline(result.card.copy_gbps, label=f"device copy, {result.card.copy_gbps:,.0f} GB/s", **copy)
+    speed_axes.axhline(
+        result.card.copy_gbps, label=f"device copy, {result.card.copy_gbps:,.0f} GB/s", **copy
+    )
     time_axes.set(yscale="log", ylabel="microseconds (lower is better)")
     floor = time_axes.get_ylim()[0]
     time_axes.plot(sizes, moved / result.card.copy_gbps / 1000, **copy)
@@ -102,7 +140,15 @@ def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
         _frame(axes, result, sizes, moved)
     panel.suptitle(result.caption, fontweight="bold")
     handles, labels = speed_axes.get_legend_handles_labels()
-    panel.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False, handlelength=3.5, fontsize=9.5)
+    panel.legend(
+        handles,
+        labels,
+        loc="outside lower center",
+        ncols=4,
+        frameon=False,
+        handlelength=3.5,
+        fontsize=9.5,
+    )
 
 
 def _frame(axes: Axes, result: Benchmark, sizes: list[int], moved: np.ndarray) -> None:
@@ -117,12 +163,22 @@ def _frame(axes: Axes, result: Benchmark, sizes: list[int], moved: np.ndarray) -
         size = float(np.interp(l2, moved, sizes))
         axes.axvline(size, color=GREY, linewidth=0.8)
         label = f"L2, {l2 / 2**20:g} MiB "
-        axes.text(size, 1.01, label, transform=axes.get_xaxis_transform(), ha="center", fontsize=9, color=INK)
+        axes.text(
+            size,
+            1.01,
+            label,
+            transform=axes.get_xaxis_transform(),
+            ha="center",
+            fontsize=9,
+            color=INK,
+        )
 
 
 def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
     shown = [name for name in _COUNTED if any(measure(name, c) for c in result.counts.values())]
-    for axes, name in zip(panel.subplots(1, len(shown), squeeze=False, sharey=True)[0], shown, strict=True):
+    for axes, name in zip(
+        panel.subplots(1, len(shown), squeeze=False, sharey=True)[0], shown, strict=True
+    ):
         values = [measure(name, counts) for counts in result.counts.values()]
         colours = [ORANGE if label == "yours" else BLUE for label in result.counts]
         bars = axes.barh(list(result.counts), values, color=colours, height=0.6)

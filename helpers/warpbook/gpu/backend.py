@@ -109,7 +109,9 @@ class GpuKernel(Kernel):
 
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
         occupancy = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
-        blocks: int = occupancy(self._sized(shared_mem, False).kernel.ptr, block_threads, shared_mem)
+        blocks: int = occupancy(
+            self._sized(shared_mem, False).kernel.ptr, block_threads, shared_mem
+        )
         return blocks * self.backend.card.multiprocessors
 
     def run(self, launch: Launch) -> None:
@@ -160,7 +162,9 @@ def explained_errors() -> Iterator[None]:
         ) from None
     except (cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError) as error:
         if re.search("MemoryAllocation|OUT_OF_MEMORY", str(error)):
-            raise TooLargeError("The card is out of memory. Shut down other programs on it.") from None
+            raise TooLargeError(
+                "The card is out of memory. Shut down other programs on it."
+            ) from None
         kind, meaning = next(
             (fault for name, fault in _FAULTS.items() if re.search(name, str(error), re.I)),
             ("crash", "The GPU stopped the kernel."),

@@ -81,7 +81,8 @@ def diagnose(driver: Driver, wheels: dict[str, str], nvrtc_major: int | None) ->
         )
     major = 13 if driver.cuda[0] >= 13 and driver.arch >= 75 else 12
     if not wheels:
-        return f"Your {driver.card} is there, but CuPy is not installed. Run {nvrtc.install_command(major)}."
+        cure = nvrtc.install_command(major)
+        return f"Your {driver.card} is there, but CuPy is not installed. Run {cure}."
     if len(wheels) > 1:
         return clashing_wheels(wheels, major)
     if major == 12 and ("cupy-cuda13x" in wheels or nvrtc_major == 13):

@@ -21,7 +21,9 @@ _MAX_PLANS = 4096
 _plans: dict[Any, Callable[..., Array]] = {}
 
 
-def _plan(make: Callable[..., Any], options: tuple[Any, ...], *arrays: Array) -> Callable[..., Array]:
+def _plan(
+    make: Callable[..., Any], options: tuple[Any, ...], *arrays: Array
+) -> Callable[..., Array]:
     backend = default_backend()
     try:
         key = (make, backend, options, *map(backend.layout_key, arrays))

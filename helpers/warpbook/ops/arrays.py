@@ -1,5 +1,6 @@
 """What the kernels need to know about an array: its type, its pitch and its alignment."""
 
+import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +28,9 @@ def require_array(backend: Backend, x: Any) -> None:
     if not isinstance(x, backend.xp.ndarray):
         advice = " Copy it to the GPU with wb.xp.asarray(x)." * isinstance(x, np.ndarray)
         kind = "a host (NumPy) array" if advice else f"a {type(x).__name__}"
-        raise ArgumentError(f"warpbook.ops takes {backend.xp.__name__} arrays, and got {kind}.{advice}")
+        raise ArgumentError(
+            f"warpbook.ops takes {backend.xp.__name__} arrays, and got {kind}.{advice}"
+        )
     if x.dtype not in C_TYPES:
         raise ArgumentError(f"warpbook.ops takes float32, float16 or bfloat16, and got {x.dtype}.")
     if not backend.owns(x):
@@ -38,8 +41,10 @@ def pitch_of(x: Array, row_axes: int) -> int | None:
     """Elements from row to row, if x is a matrix whose rows are its first `row_axes` axes."""
 
     def step(axes: slice) -> int | None:
-        sizes = [(n, stride) for n, stride in zip(x.shape[axes], x.strides[axes], strict=True) if n > 1]
-        if any(outer != n * inner for (_, outer), (n, inner) in zip(sizes, sizes[1:], strict=False)):
+        sizes = [
+            (n, stride) for n, stride in zip(x.shape[axes], x.strides[axes], strict=True) if n > 1
+        ]
+        if any(outer != n * inner for (_, outer), (n, inner) in itertools.pairwise(sizes)):
             return -1
         return sizes[-1][1] if sizes else None
 
@@ -86,7 +91,11 @@ class Tuned:
 
     @classmethod
     def for_arrays(cls, backend: Backend, *arrays: Array) -> "Tuned":
-        spans = (sum(n * abs(step) for n, step in zip(x.shape, x.strides, strict=True) if n > 1) // x.itemsize for x in arrays)
+        spans = (
+            sum(n * abs(step) for n, step in zip(x.shape, x.strides, strict=True) if n > 1)
+            // x.itemsize
+            for x in arrays
+        )
         return cls(backend, max(*spans, arrays[0].size) >= LONG_INDEX_FROM)
 
     def record(self, *numbers: int) -> np.ndarray:

@@ -25,7 +25,9 @@ class Layout:
     """Blocks that are no cluster cannot meet, so they read their data twice."""
 
 
-def for_rows(card: Card, rows: int, packs: int, width: int, element_bytes: int, is_ragged: bool) -> Layout:
+def for_rows(
+    card: Card, rows: int, packs: int, width: int, element_bytes: int, is_ragged: bool
+) -> Layout:
     """A row is `packs` packs of `width` elements."""
     is_small = rows * packs <= card.multiprocessors * 256
     # Two packs a thread keep memory busy. 16-bit rows have twice the arithmetic for each byte, and
@@ -38,12 +40,16 @@ def for_rows(card: Card, rows: int, packs: int, width: int, element_bytes: int, 
 
     team, most = team_for(packs), 9 if width > 1 else 18
     if team <= 32:
-        return Layout(min(max(power_of_two_from(rows * team), 32), 128), team, max(ceil_div(packs, team), 1))
+        return Layout(
+            min(max(power_of_two_from(rows * team), 32), 128), team, max(ceil_div(packs, team), 1)
+        )
     blocks = power_of_two_from(ceil_div(packs, _MOST_THREADS * most))
     if packs > 2048:  # a few long rows are spread out, or most multiprocessors would be idle
         room = {2: 2, 4: 2, 8: 2, 16: 0.5}
         fitting = (n for n, share in room.items() if rows * n <= share * card.multiprocessors)
-        blocks = max(blocks, *(n for n in fitting if n <= min(card.max_cluster_blocks, packs // 512)), 1)
+        blocks = max(
+            blocks, *(n for n in fitting if n <= min(card.max_cluster_blocks, packs // 512)), 1
+        )
     if blocks == 2 * card.max_cluster_blocks and rows * blocks >= card.multiprocessors:
         blocks //= 2  # one block fills a multiprocessor, which still beats reading twice
     if blocks <= card.max_cluster_blocks:
@@ -55,7 +61,7 @@ def for_rows(card: Card, rows: int, packs: int, width: int, element_bytes: int, 
 
 def for_columns(card: Card, length: int, across: int, pack_bytes: int) -> Layout:
     """`across` is the number of packs that lie side by side."""
-    # A wide strip suits the memory: 256 bytes are 4% faster than 128, and 128 are 8% faster than 64.
+    # Wide strips suit the memory: 256 bytes are 4% faster than 128, and those 8% faster than 64.
     is_wide = pack_bytes == PACK_BYTES
     threads, most, lanes = (256, 17, 16) if is_wide else (512, 24, 64)
     lanes = min(lanes, power_of_two_from(across))
@@ -70,15 +76,23 @@ def for_columns(card: Card, length: int, across: int, pack_bytes: int) -> Layout
     if length * across <= 256:
         return Layout(max(power_of_two_from(length) * lanes, 32), lanes, 1)
     narrow = lanes
-    if blocks_for(narrow) > min(card.max_cluster_blocks, 4 if is_wide else 16) and narrow * pack_bytes > 128:
+    if (
+        blocks_for(narrow) > min(card.max_cluster_blocks, 4 if is_wide else 16)
+        and narrow * pack_bytes > 128
+    ):
         narrow //= 2
-    while narrow * pack_bytes > 32 and ceil_div(across, narrow) * min(blocks_for(narrow), 16) < fewest_blocks:
+    while (
+        narrow * pack_bytes > 32
+        and ceil_div(across, narrow) * min(blocks_for(narrow), 16) < fewest_blocks
+    ):
         narrow //= 2
     blocks = blocks_for(narrow)
     if blocks == 2 * card.max_cluster_blocks and is_wide:
         threads, blocks = 2 * threads, blocks // 2
     if blocks <= card.max_cluster_blocks:
-        return Layout(threads, narrow, ceil_div(length, blocks * threads // narrow), blocks, blocks > 1)
+        return Layout(
+            threads, narrow, ceil_div(length, blocks * threads // narrow), blocks, blocks > 1
+        )
     held = 8 if is_wide else 16
     return Layout(512, lanes, held, ceil_div(length, 512 // lanes * held))
 

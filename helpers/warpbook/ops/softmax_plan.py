@@ -12,10 +12,10 @@ from warpbook.errors import ArgumentError
 from warpbook.ops import softmax_layouts
 from warpbook.ops.arrays import (
     Elements,
+    Tuned,
     allocator,
     pitch_of,
     power_of_two_from,
-    Tuned,
 )
 from warpbook.ops.streaming import is_transposed
 
@@ -71,7 +71,9 @@ def _plan_rows(
         return _plan_short_rows(tuned, elements, rows, cols, ignore_nan)
     width = elements.per_pack if in_step and not is_short else 1
     is_ragged &= width > 1
-    layout = softmax_layouts.for_rows(tuned.backend.card, rows, cols // width, width, elements.size, is_ragged)
+    layout = softmax_layouts.for_rows(
+        tuned.backend.card, rows, cols // width, width, elements.size, is_ragged
+    )
     share = (elements.c_type, width, layout.packs, layout.team, is_ragged, ignore_nan)
     blocks = ceil_div(rows, layout.threads // layout.team) * layout.blocks
     merges = layout.blocks > MOST_SUMMARIES_TO_FINISH
@@ -79,7 +81,9 @@ def _plan_rows(
     return _passes(tuned, "rows", share, layout, blocks, shape, rows, merges)
 
 
-def _plan_short_rows(tuned: Tuned, elements: Elements, rows: int, cols: int, ignore_nan: bool) -> Run:
+def _plan_short_rows(
+    tuned: Tuned, elements: Elements, rows: int, cols: int, ignore_nan: bool
+) -> Run:
     team, turns = softmax_layouts.for_short_rows(cols, elements.size)
     template = (elements.c_type, ceil_div(cols, team), team, turns, ignore_nan)
     kernel = tuned.kernel("softmax_short_rows.cu", "short_rows", *template)
@@ -120,10 +124,16 @@ def _passes(
 
     def launcher(kernel: str, *last: Any) -> Callable[[tuple[Any, ...]], None]:
         threads = (layout.threads,) * (kernel == "rows")
-        return tuned.kernel(file, kernel, *template, *threads, *last).launcher(blocks, layout.threads)
+        return tuned.kernel(file, kernel, *template, *threads, *last).launcher(
+            blocks, layout.threads
+        )
 
     if layout.is_cluster or layout.blocks == 1:
-        launch = launcher(f"cluster_{name}", layout.blocks) if layout.is_cluster else launcher(name, "whole")
+        launch = (
+            launcher(f"cluster_{name}", layout.blocks)
+            if layout.is_cluster
+            else launcher(name, "whole")
+        )
         return lambda out, x: launch((out, x, None, shape))
 
     summarize, parts = launcher(name, "summarize"), layout.blocks
@@ -131,7 +141,9 @@ def _passes(
     team = 32 if parts <= 256 else min(power_of_two_from(parts // 4), 1024)
     threads = max(team, 256) if team == 32 else team
     if merges:
-        merge = tuned.kernel(file, "merge_parts", team).launcher(ceil_div(lines * team, threads), threads)
+        merge = tuned.kernel(file, "merge_parts", team).launcher(
+            ceil_div(lines * team, threads), threads
+        )
 
     def run(out: Array, x: Array) -> None:
         # CuPy's pool keeps memory apart by stream, and reuses it only in stream order.

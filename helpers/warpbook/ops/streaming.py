@@ -11,7 +11,7 @@ import numpy as np
 from warpbook import ops
 from warpbook.backend import Array, Backend, ceil_div
 from warpbook.errors import ArgumentError
-from warpbook.ops.arrays import Elements, allocator, pitch_of, power_of_two_from, Tuned, instance
+from warpbook.ops.arrays import Elements, Tuned, allocator, instance, pitch_of, power_of_two_from
 
 RELATIONS = ("eq", "lt", "gt")
 MAILBOXES = 1024
@@ -57,7 +57,9 @@ class Walk:
         return Arrangement((self.elements.c_type, walk), shape, ceil_div(needed, threads), threads)
 
 
-def _walk(backend: Backend, x: Array, other: Array | None = None, writes: bool = False) -> Walk | None:
+def _walk(
+    backend: Backend, x: Array, other: Array | None = None, writes: bool = False
+) -> Walk | None:
     """None where the arrays are not pitched matrices of one shape, and must be copied."""
     elements, arrays = Elements.of(backend, x), [x] if other is None else [x, other]
     tuned, per_pack = Tuned.for_arrays(backend, *arrays), elements.per_pack
@@ -68,15 +70,27 @@ def _walk(backend: Backend, x: Array, other: Array | None = None, writes: bool =
         other_pitch = cols if writes else pitch_of(arrays[-1], row_axes)
         if pitch is None or other_pitch is None:
             continue
-        in_step = (pitch - other_pitch) % per_pack == 0 and Elements.of(backend, arrays[-1]) == elements
+        in_step = (pitch - other_pitch) % per_pack == 0 and Elements.of(
+            backend, arrays[-1]
+        ) == elements
         is_ragged = bool(elements.misalignment or cols % per_pack or pitch % per_pack)
         width = per_pack if in_step and (not is_ragged or cols >= 8 * per_pack) else 1
-        return Walk(tuned, elements, x.size // cols, cols, (pitch, other_pitch), width, is_ragged and width > 1)
+        return Walk(
+            tuned,
+            elements,
+            x.size // cols,
+            cols,
+            (pitch, other_pitch),
+            width,
+            is_ragged and width > 1,
+        )
     return None
 
 
 def is_transposed(x: Array) -> bool:
-    return bool(x.ndim > 1 and 0 < x.strides[0] < x.strides[-1] and min(x.shape[0], x.shape[-1]) > 1)
+    return bool(
+        x.ndim > 1 and 0 < x.strides[0] < x.strides[-1] and min(x.shape[0], x.shape[-1]) > 1
+    )
 
 
 def plan_add(backend: Backend, x: Array) -> Callable[..., Array]:
@@ -86,7 +100,10 @@ def plan_add(backend: Backend, x: Array) -> Callable[..., Array]:
     if walk is None:
         return lambda x, value: ops.add(x.copy(), value)
     grid = walk.arrange(*add_layout(walk))
-    launch, shape = walk.tuned.kernel("add.cu", "add", *grid.template).launcher(grid.blocks, grid.threads), grid.shape
+    launch, shape = (
+        walk.tuned.kernel("add.cu", "add", *grid.template).launcher(grid.blocks, grid.threads),
+        grid.shape,
+    )
     allocate = allocator(backend, x, walk.elements.misalignment * (walk.width > 1))
 
     def add(x: Array, value: float) -> Array:
@@ -141,11 +158,15 @@ def plan_compare(backend: Backend, a: Array, b: Array, relation: str) -> Callabl
     return _reduction(backend, walk, "compare", relation, np.dtype(bool))
 
 
-def _reduction(backend: Backend, walk: Walk, name: str, operator: str, dtype: Any) -> Callable[..., Array]:
+def _reduction(
+    backend: Backend, walk: Walk, name: str, operator: str, dtype: Any
+) -> Callable[..., Array]:
     grid = walk.arrange(*reduce_layout(walk))
     is_alone, shape = grid.blocks == 1, grid.shape
     kernel = walk.tuned.kernel("reduce.cu", name, *grid.template, operator, is_alone)
-    launch = kernel.launcher(min(grid.blocks, kernel.resident_blocks(grid.threads), MAILBOXES), grid.threads)
+    launch = kernel.launcher(
+        min(grid.blocks, kernel.resident_blocks(grid.threads), MAILBOXES), grid.threads
+    )
     allocate = partial(backend.xp.ndarray, (), dtype)
 
     def reduce(x: Array) -> Array:

@@ -87,9 +87,9 @@ def locate(group: Group, address: np.ndarray, manner: Manner) -> list[Access]:
         low, high = int(address.min()), int(address.max())
         any_bits = int(np.bitwise_or.reduce(address))
     region, start, rank = _region_at(group, low)
-    if region and start <= low <= high <= start + region.size - manner.width:
-        if any_bits % manner.width == 0:
-            return [_access(manner, group, None, region, address - (start - region.lead), rank)]
+    is_aligned = any_bits % manner.width == 0
+    if region and is_aligned and start <= low <= high <= start + region.size - manner.width:
+        return [_access(manner, group, None, region, address - (start - region.lead), rank)]
     address = group.each(address)
     is_shared = address >> REGION_SHIFT == SHARED_REGION
     keys = np.where(is_shared, address >> SHARED_SHIFT, address >> REGION_SHIFT)

@@ -72,7 +72,9 @@ class Simulator(Backend):
         optimized, debug = map(LoadedBuild, builds)
         proven = [warning for warning in builds[0].warnings if warning.kind != "warning"]
         return {
-            name: SimulatedKernel(self, signature, debug if self.debug_only else optimized, debug, proven)
+            name: SimulatedKernel(
+                self, signature, debug if self.debug_only else optimized, debug, proven
+            )
             for name, signature in builds[0].signatures.items()
         }
 
@@ -115,7 +117,9 @@ class SimulatedKernel(Kernel):
     def run(self, launch: Launch) -> None:
         backend, counting = self.backend, Counting()
         if launch.cooperative:
-            self.require_resident(launch, _MAX_COOPERATIVE_THREADS // max(math.prod(launch.block), 64))
+            self.require_resident(
+                launch, _MAX_COOPERATIVE_THREADS // max(math.prod(launch.block), 64)
+            )
         machine = self._optimized.prepare(self.signature, launch)
         for region in machine.arguments.values():
             region.keep_original = backend.find_faults

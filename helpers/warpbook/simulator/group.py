@@ -72,11 +72,11 @@ class Group:
     @cached_property
     def blocks(self) -> np.ndarray:
         """Each thread's block, counted from the start of the batch."""
-        return self.threads // self.machine.geometry.block_slots
+        return np.asarray(self.threads // self.machine.geometry.block_slots)
 
     @cached_property
     def warps(self) -> np.ndarray:
-        return self.threads >> 5
+        return np.asarray(self.threads >> 5)
 
     def each(self, value: np.ndarray) -> np.ndarray:
         """The value with one entry for each thread."""

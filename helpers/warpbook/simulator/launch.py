@@ -74,7 +74,11 @@ def run(machine: Machine, observers: Sequence[Observer]) -> None:
 def _refuse_if_too_large(launch: Launch) -> None:
     geometry = Geometry(launch.grid, launch.block)
     threads = geometry.blocks * geometry.block_slots
-    size = sum({memory.host_address(a): a.nbytes for a in launch.args if isinstance(a, np.ndarray)}.values())
+    size = sum(
+        {
+            memory.host_address(a): a.nbytes for a in launch.args if isinstance(a, np.ndarray)
+        }.values()
+    )
     if threads > MAX_THREADS:
         raise TooLargeError(
             f"This launch has {threads:,} threads, counted in whole warps. "
@@ -82,7 +86,8 @@ def _refuse_if_too_large(launch: Launch) -> None:
         )
     if size > MAX_ARRAY_BYTES:
         raise TooLargeError(
-            f"This launch's arrays hold {size:,} bytes. The simulator's limit is {MAX_ARRAY_BYTES:,}."
+            f"This launch's arrays hold {size:,} bytes. The simulator's limit is "
+            f"{MAX_ARRAY_BYTES:,}."
         )
 
 

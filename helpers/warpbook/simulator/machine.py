@@ -138,9 +138,9 @@ class Machine:
         return Region(name, variable.space, start, data.size, variable.element_size, data)
 
     def _initial_word(self, text: str) -> int:
-        if pointer := re.fullmatch(r"(?:generic\()?([A-Za-z_$][\w$]*)\)?(?:\+(\d+))?", text):
-            if target := self.program.module.variable(pointer[1]):
-                return self.program.addresses.address(target) + int(pointer[2] or 0)
+        pointer = re.fullmatch(r"(?:generic\()?([A-Za-z_$][\w$]*)\)?(?:\+(\d+))?", text)
+        if pointer and (target := self.program.module.variable(pointer[1])):
+            return self.program.addresses.address(target) + int(pointer[2] or 0)
         if pointer or "(" in text:
             raise UnsupportedError("a table of function pointers")
         return int(parse_constant(text).value)

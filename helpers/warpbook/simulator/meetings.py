@@ -11,7 +11,9 @@ _MASK_ADVICE = (
     "Every lane named in the mask must make the call, with the same mask. "
     "Move the call out of the branch, or name only the lanes that take it."
 )
-_BARRIER_ADVICE = "Every thread of the block must reach the same barrier: move it out of the branch."
+_BARRIER_ADVICE = (
+    "Every thread of the block must reach the same barrier: move it out of the branch."
+)
 
 
 def _instruction(group: Group) -> Instruction:
@@ -101,7 +103,10 @@ class Meetings:
                 if scope == "block":
                     awaited, mark = np.isin(group.blocks, waiter.blocks), _line(waiter)
                 else:
-                    awaited, mark = warp.named_by(waiter, machine.slots)[group.threads], -_line(waiter)
+                    awaited, mark = (
+                        warp.named_by(waiter, machine.slots)[group.threads],
+                        -_line(waiter),
+                    )
                 self._skipped_line[group.threads[awaited]] = mark
                 self._anyone_skipped = True
 
@@ -142,7 +147,7 @@ class Meetings:
         absent = machine.alive.copy()
         for group in groups:
             absent[group.threads] = False
-        is_complete = ~absent.reshape(machine.blocks, -1).any(axis=1)
+        is_complete = np.count_nonzero(absent.reshape(machine.blocks, -1), axis=1) == 0
         return [is_complete[group.blocks] for group in groups]
 
     def _hold(self, groups: list[Group], scope: str) -> bool:

@@ -20,7 +20,9 @@ from warpbook.simulator.ptx import (
 )
 
 _TOKEN = re.compile(r'\.loc\b[^\n]*|"[^"]*"|[\w$%.]+(?:::[\w.]+)*|\S')
-_VARIABLE = re.compile(r"^(?:\.\w+ )*?\.(?:global|const|shared) [^=;\n]*?([\w$]+)(?:\[| =|;).*", re.M)
+_VARIABLE = re.compile(
+    r"^(?:\.\w+ )*?\.(?:global|const|shared) [^=;\n]*?([\w$]+)(?:\[| =|;).*", re.M
+)
 _FUNCTION = re.compile(r"\.(?:entry|func)\s+(?:\([^)]*\)\s*)?([\w$]+)[^{;]*\{")
 _SPACES = ("reg", "param", "local", "shared", "global", "const")
 _NO_OUTPUT = {"st", "red", "bra", "brx", "bar", "barrier", "nanosleep", "prefetch"}

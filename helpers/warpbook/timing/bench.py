@@ -27,7 +27,9 @@ def bench(
     """With `solution`, the learner's files are left out. `launch` is for the last name."""
     puzzles = _timed_puzzles(names)
     last, entries, notes = puzzles[-1], _course_entries(puzzles), list[str]()
-    reports = [] if solution else [check(p.name, launch=launch if p is last else None) for p in puzzles]
+    reports = (
+        [] if solution else [check(p.name, launch=launch if p is last else None) for p in puzzles]
+    )
     if waiting := [report.name for report in reports if not report.passed]:
         notes.append(f"Only kernels that pass are timed. Not yet: your {', '.join(waiting)}.")
     card = usable_card(max(puzzles, key=lambda each: each.arch), notes)
@@ -38,7 +40,9 @@ def bench(
         for puzzle, report in zip(puzzles, reports, strict=False):
             if report.passed:
                 own_launch = launch if launch and puzzle is last else puzzle.launch
-                entries.append(Entry(Series(puzzle.name, "yours"), puzzle, report.gpu_build, own_launch))
+                entries.append(
+                    Entry(Series(puzzle.name, "yours"), puzzle, report.gpu_build, own_launch)
+                )
         facts = card_facts()
         notes += measure(entries, progress)
     if stale := [entry.series.name for entry in entries if entry.series.stale]:
@@ -58,7 +62,9 @@ def record(progress: Progress, path: Path) -> None:
     card = usable_card(max(PUZZLES.values(), key=lambda each: each.arch), [])
     if card is None:
         raise SetupError("Recording the timings takes a GPU of sm_90 or later.")
-    entries = [entry for each in PUZZLES.values() if each.ladder for entry in _course_entries([each])]
+    entries = [
+        entry for each in PUZZLES.values() if each.ladder for entry in _course_entries([each])
+    ]
     entries = [_built(entry, card.arch) for entry in records.distinct(entries)]
     facts = card_facts()
     if notes := measure(entries, progress):
@@ -73,7 +79,9 @@ def _timed_puzzles(names: Sequence[str]) -> list[Puzzle]:
     for puzzle in puzzles:
         if puzzle.ladder is None:
             timed = [p.name for p in PUZZLES.values() if p.ladder and p.chapter == puzzle.chapter]
-            raise ArgumentError(f"{puzzle.name} has no timing plot. In its chapter: {', '.join(timed)}.")
+            raise ArgumentError(
+                f"{puzzle.name} has no timing plot. In its chapter: {', '.join(timed)}."
+            )
     if len({puzzle.ladder.axis for puzzle in puzzles if puzzle.ladder}) > 1:
         raise ArgumentError("These puzzles are timed against different axes. Plot them apart.")
     return puzzles
@@ -86,7 +94,9 @@ def _course_entries(puzzles: list[Puzzle]) -> list[Entry]:
     entries += [Entry(Series(puzzle.name, "solution"), puzzle) for puzzle in puzzles]
     problems = {puzzle.ladder.name: puzzle for puzzle in puzzles if puzzle.ladder}
     for name, puzzle in problems.items():
-        entries.append(Entry(Series("CuPy" if len(problems) == 1 else f"CuPy, {name}", "library"), puzzle))
+        entries.append(
+            Entry(Series("CuPy" if len(problems) == 1 else f"CuPy, {name}", "library"), puzzle)
+        )
     return entries
 
 
@@ -101,7 +111,10 @@ def _built(entry: Entry, arch: int) -> Entry:
 def _add_counts(result: Benchmark, puzzles: list[Puzzle], reports: list[Report]) -> None:
     """Counts are comparable only on the same input, so they are for the last puzzle alone."""
     last = puzzles[-1]
-    for label, report in (("yours", reports[-1] if reports else None), ("solution", check(last.name, solution=True))):
+    for label, report in (
+        ("yours", reports[-1] if reports else None),
+        ("solution", check(last.name, solution=True)),
+    ):
         if report and report.counts:
             result.counts[label] = report.counts
     result.counted_on = f"{last.name} on {last.budget.case.label}"

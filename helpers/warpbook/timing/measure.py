@@ -10,8 +10,8 @@ import numpy as np
 
 from warpbook.checking import on_gpu
 from warpbook.compiler.build import Build
-from warpbook.course.catalog import PUZZLES
 from warpbook.course.cases import Inputs
+from warpbook.course.catalog import PUZZLES
 from warpbook.course.host import Host
 from warpbook.course.ladders import Ladder
 from warpbook.course.puzzle import Launcher, Puzzle
@@ -91,7 +91,9 @@ def _weightless(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     return np.broadcast_to(np.zeros((), dtype), shape)
 
 
-def _time(gpu: Any, problem: str, size: int, build: Build | None, launch: Launcher | None) -> Point | None:
+def _time(
+    gpu: Any, problem: str, size: int, build: Build | None, launch: Launcher | None
+) -> Point | None:
     """None if that size does not fit the card's free memory."""
     puzzle, watch = PUZZLES[problem], _stopwatch(gpu)
     ladder = puzzle.ladder

@@ -22,7 +22,9 @@ class PeerCase:
         return f"{job} {shape} {short}" + f" offset {self.offset}" * bool(self.offset)
 
 
-def _cases(group: str, job: str, dtype: str, *shapes: int | tuple[int, int], offset: int = 0) -> list[PeerCase]:
+def _cases(
+    group: str, job: str, dtype: str, *shapes: int | tuple[int, int], offset: int = 0
+) -> list[PeerCase]:
     tuples = (shape if isinstance(shape, tuple) else (shape,) for shape in shapes)
     return [PeerCase(job, shape, dtype, group, offset) for shape in tuples]
 
@@ -35,7 +37,16 @@ MAIN = [
     *_cases("open", "sum", F32, 65536, 2**20),
     *_cases("open", "compare", F32, (2047, 2047), (8191, 8191)),
     *_cases("open", "vector", F32, 2**17, 2**20, 2**22, 2**24, 2**27),
-    *_cases("open", "columns", F32, (128, 2**19), (1024, 2**16), (8192, 8192), (2**16, 1024), (2**20, 64)),
+    *_cases(
+        "open",
+        "columns",
+        F32,
+        (128, 2**19),
+        (1024, 2**16),
+        (8192, 8192),
+        (2**16, 1024),
+        (2**20, 64),
+    ),
     *_cases("open", "rows", F32, *_LONG_ROWS),
     *_cases("open", "rows", BF16, (2**22, 10), *_LONG_ROWS),
     *_cases("level", "add", F32, 2**28),
@@ -55,13 +66,42 @@ SWEEP = [
     *_cases("sweep", "max", F32, 20_000_001, offset=1),
     *_cases("sweep", "compare", F32, (1_000_000, 7), (300, 301), (5, 3_000_001)),
     *_cases("sweep", "vector", F32, 3, 1000, 20_001, 262_145, 3_000_001),
-    *_cases("sweep", "rows", F32, (3, 5), (7_000_000, 3), (1_500_000, 16), (900_000, 33), (300_000, 100)),
-    *_cases("sweep", "rows", F32, (120_000, 255), (120_000, 257), (40_000, 777), (7000, 4100), (4000, 8196)),
-    *_cases("sweep", "rows", F32, (2000, 16_385), (50, 3001), (64, 32_000), (100, 262_148), (30, 1_000_003)),
+    *_cases(
+        "sweep", "rows", F32, (3, 5), (7_000_000, 3), (1_500_000, 16), (900_000, 33), (300_000, 100)
+    ),
+    *_cases(
+        "sweep",
+        "rows",
+        F32,
+        (120_000, 255),
+        (120_000, 257),
+        (40_000, 777),
+        (7000, 4100),
+        (4000, 8196),
+    ),
+    *_cases(
+        "sweep",
+        "rows",
+        F32,
+        (2000, 16_385),
+        (50, 3001),
+        (64, 32_000),
+        (100, 262_148),
+        (30, 1_000_003),
+    ),
     *_cases("sweep", "rows", F32, (30_000, 1024), offset=1),
     *_cases("sweep", "rows", BF16, (2_000_000, 24), (500_000, 77), (200_000, 264), (50_000, 1001)),
     *_cases("sweep", "rows", F16, (12_000, 5000), (3000, 16_392), (1000, 65_544), (1, 128_256)),
-    *_cases("sweep", "columns", F32, (5, 7), (3, 9_000_000), (21, 1_000_001), (257, 100_000), (1001, 1001)),
+    *_cases(
+        "sweep",
+        "columns",
+        F32,
+        (5, 7),
+        (3, 9_000_000),
+        (21, 1_000_001),
+        (257, 100_000),
+        (1001, 1001),
+    ),
     *_cases("sweep", "columns", F32, (3000, 9001), (8200, 4000), (20_000, 40), (5_000_000, 3)),
     *_cases("sweep", "columns", BF16, (500, 100_000), (4097, 8192)),
 ]

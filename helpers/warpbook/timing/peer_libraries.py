@@ -17,7 +17,9 @@ _LONGEST_TRITON_ROW = 65536
 Calls = list[Callable[[], Any]]
 
 
-def contenders(xp: Any, case: PeerCase, sets: Sequence[tuple[Array, ...]]) -> Iterator[tuple[str, Calls]]:
+def contenders(
+    xp: Any, case: PeerCase, sets: Sequence[tuple[Array, ...]]
+) -> Iterator[tuple[str, Calls]]:
     """Ours, then each installed peer that can do the case, with a call for each set of inputs."""
     axis = 0 if case.job == "columns" else -1
 

@@ -40,7 +40,9 @@ class Heat:
     @property
     def ratio(self) -> float | None:
         """How many times faster we are than the best peer."""
-        return self.microseconds[self.best_peer] / self.microseconds[OURS] if self.best_peer else None
+        return (
+            self.microseconds[self.best_peer] / self.microseconds[OURS] if self.best_peer else None
+        )
 
     @property
     def gbps(self) -> float:
@@ -58,7 +60,10 @@ class Race:
             ratios = [heat.ratio for heat in self.heats if heat.case.group == group and heat.ratio]
             if ratios:
                 mean = statistics.geometric_mean(ratios)
-                lines.append(f"{len(ratios)} {group} cases: geometric mean {mean:.2f}, lowest {min(ratios):.2f}")
+                lines.append(
+                    f"{len(ratios)} {group} cases: geometric mean {mean:.2f}, lowest "
+                    f"{min(ratios):.2f}"
+                )
         return lines
 
 
@@ -82,7 +87,11 @@ def make_inputs(watch: Any, case: PeerCase) -> tuple[Array, ...]:
     if case.job == "compare":
         rows, cols = case.shape
         return tuple(watch.random((rows, (cols + 31) // 32 * 32), dtype)[:, :cols] for _ in "ab")
-    return (watch.random((math.prod(case.shape) + case.offset,), dtype)[case.offset :].reshape(case.shape),)
+    return (
+        watch.random((math.prod(case.shape) + case.offset,), dtype)[case.offset :].reshape(
+            case.shape
+        ),
+    )
 
 
 def moved_bytes(case: PeerCase) -> int:

@@ -43,4 +43,6 @@ def save(entries: list[Entry], card: CardFacts, path: Path) -> None:
         return f' "{_key(entry)}": {json.dumps({"digest": _digest(entry), "points": points})}'
 
     records = ",\n".join(map(line, entries))
-    write_whole(path, f'{{"card": {json.dumps(asdict(card))}, "records": {{\n{records}\n}}}}\n'.encode())
+    write_whole(
+        path, f'{{"card": {json.dumps(asdict(card))}, "records": {{\n{records}\n}}}}\n'.encode()
+    )

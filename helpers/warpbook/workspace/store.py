@@ -16,7 +16,9 @@ def read(workspace: Workspace, name: str) -> dict[str, Any]:
     try:
         document = json.loads(path.read_bytes())
         is_newer = document["format"] > FORMAT
-        entries = None if is_newer else {key: dict(each) for key, each in document["entries"].items()}
+        entries = (
+            None if is_newer else {key: dict(each) for key, each in document["entries"].items()}
+        )
     except FileNotFoundError:
         return {}
     except (ValueError, LookupError, TypeError, AttributeError):

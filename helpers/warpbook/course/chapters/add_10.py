@@ -2,7 +2,7 @@
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, fixed, normal, sized
+from warpbook.course.cases import Case, fixed, normal, one, sized
 from warpbook.course.host import Host
 from warpbook.course.jobs.maps import AddTen
 from warpbook.course.ladders import ADD
@@ -44,7 +44,8 @@ PUZZLES = [
         "add_10",
         CHAPTER,
         "One thread for each number",
-        "Write `x[i] + 10` to `out[i]`, for four numbers and four threads. `out` starts as garbage.",
+        "Write `x[i] + 10` to `out[i]`, for four numbers and four threads. `out` starts as "
+        "garbage.",
         AddTen(),
         launch_add_10,
         starter="// TODO: add 10 to this thread's element of x, and store the result in out.",
@@ -75,8 +76,8 @@ PUZZLES = [
         """,
         cases=[*sized(normal, 5, threads=8), *sized(normal, 1, 31, 32)],
         large_cases=[],
-        budget=Budget(*sized(normal, 31), ONE_EACH),
-        picture=sized(normal, 5, threads=8)[0],
+        budget=Budget(one(normal, 31), ONE_EACH),
+        picture=one(normal, 5, threads=8),
         view="threads",
         hints=[
             "With 5 numbers and 8 threads, which element does thread 6 touch?",
@@ -100,8 +101,8 @@ PUZZLES = [
         """,
         cases=[*sized(normal, 10, threads=4), *sized(normal, 1, 255, 257, 1000)],
         large_cases=LARGE,
-        budget=Budget(*sized(normal, 1000), ONE_EACH),
-        picture=sized(normal, 10, threads=4)[0],
+        budget=Budget(one(normal, 1000), ONE_EACH),
+        picture=one(normal, 10, threads=4),
         view="threads",
         hints=[
             "`threadIdx.x` starts again from 0 in every block.",
@@ -127,11 +128,11 @@ PUZZLES = [
         cases=[*sized(normal, 20, threads=4, blocks=2), *sized(normal, 1, 4095, 4097, 10_001)],
         large_cases=LARGE,
         budget=Budget(
-            *sized(normal, 4096, blocks=2),
+            one(normal, 4096, blocks=2),
             Limit("busiest", 16, "Share the elements evenly among all the threads."),
             Limit("sectors", 1024, "On each trip, neighbours should take neighbouring elements."),
         ),
-        picture=sized(normal, 20, threads=4, blocks=2)[0],
+        picture=one(normal, 20, threads=4, blocks=2),
         view="threads",
         hints=[
             "With 8 threads, the first trip covers elements 0 to 7. Which does the second cover?",
@@ -157,11 +158,11 @@ PUZZLES = [
         ],
         large_cases=sized(normal, (1025, 2047)),
         budget=Budget(
-            *sized(normal, (32, 64)),
+            one(normal, (32, 64)),
             ONE_EACH,
             Limit("sectors", 512, "Let threadIdx.x run along a row, where memory is contiguous."),
         ),
-        picture=sized(normal, (3, 6), threads=(4, 2))[0],
+        picture=one(normal, (3, 6), threads=(4, 2)),
         view="threads",
         hints=[
             "The formula for a thread's index works once with `.x` and once with `.y`.",
@@ -169,6 +170,7 @@ PUZZLES = [
             "Guard the row and the column separately. `i < rows * cols` is not enough.",
         ],
         explanation="Memory has one dimension, and `row * cols + col` maps a matrix onto it. A "
-        "column past the edge would land in the next row, which is why each axis has its own guard.",
+        "column past the edge would land in the next row, which is why each axis has its own "
+        "guard.",
     ),
 ]

@@ -2,7 +2,7 @@
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, normal, sized, whole
+from warpbook.course.cases import Case, normal, one, sized, whole
 from warpbook.course.chapters.warp_shuffle import NO_SHARED
 from warpbook.course.host import Host
 from warpbook.course.jobs.compare import Compare, pair
@@ -91,12 +91,12 @@ PUZZLES = [
         ],
         large_cases=sized(whole, (100_003, 24)),
         budget=Budget(
-            *sized(whole, (64, 32)),
+            one(whole, (64, 32)),
             NO_SHARED,
             Limit("atomics", 0, "A tile's threads meet in cg::reduce."),
             Limit("busiest", 5, "The 8 threads of a tile share their row."),
         ),
-        picture=sized(whole, (4, 8), threads=32)[0],
+        picture=one(whole, (4, 8), threads=32),
         view="flow",
         hints=[
             "`cg::tiled_partition<8>(block)` returns the tile that this thread is in.",
@@ -261,10 +261,10 @@ PUZZLES = [
         cases=[*sized(whole, 1, 257, 5003), *sized(whole, 1500, threads=32)],
         large_cases=sized(whole, 100_003, 2**22 + 1),
         budget=Budget(
-            *sized(whole, 2048, threads=32),
+            one(whole, 2048, threads=32),
             Limit("busiest", 20, "Let the block's threads share the partial sums, and reduce."),
         ),
-        picture=sized(whole, 64, threads=32)[0],
+        picture=one(whole, 64, threads=32),
         view="threads",
         hints=[
             "The grid is a group too: `cg::this_grid()`.",

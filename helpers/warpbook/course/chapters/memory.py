@@ -1,8 +1,10 @@
 """Chapter 2: sectors, wide loads and alignment."""
 
+from typing import Any
+
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, normal, size_label, sized
+from warpbook.course.cases import Case, normal, one, size_label, sized
 from warpbook.course.chapters.add_10 import LARGE
 from warpbook.course.host import Host
 from warpbook.course.jobs.maps import AddTen
@@ -27,7 +29,7 @@ def launch_fast(cu: Host, out: Array, x: Array, threads: int = 256) -> None:
     cu.kernel("add_10_fast")((blocks,), (threads,), (out, x, x.size))
 
 
-def shifted(n: int, x: int, out: int, **more: int) -> Case:
+def shifted(n: int, x: int, out: int, **more: Any) -> Case:
     label = f"{size_label(n)}, with x off its alignment by {x} and out by {out}"
     return Case(label, {"x": x, "out": out}, x=normal(n), **more)
 
@@ -48,13 +50,14 @@ PUZZLES = [
         cases=[*sized(normal, 40, threads=4), *sized(normal, 1, 2047, 2049)],
         large_cases=LARGE,
         budget=Budget(
-            *sized(normal, 4096),
+            one(normal, 4096),
             Limit("sectors", 1024, "A warp's 32 lanes should touch 32 neighbouring elements."),
         ),
-        picture=sized(normal, 256, threads=32)[0],
+        picture=one(normal, 256, threads=32),
         view="sectors",
         hints=[
-            "What counts is what the 32 lanes touch on one trip, not what one thread does over time.",
+            "What counts is what the 32 lanes touch on one trip, not what one thread does "
+            "over time.",
             "On trip 0, the block should cover the first `blockDim.x` elements of its tile.",
         ],
         explanation="A CPU likes one thread to walk through memory. A GPU likes a warp to: the "
@@ -79,7 +82,7 @@ PUZZLES = [
         cases=sized(normal, 4, 1020, 1028),
         large_cases=sized(normal, 2**22 + 4),
         budget=Budget(
-            *sized(normal, 4096),
+            one(normal, 4096),
             Limit(
                 "requests",
                 64,
@@ -87,7 +90,7 @@ PUZZLES = [
                 "wide one only if it knows that the address is aligned.",
             ),
         ),
-        picture=sized(normal, 128, threads=32)[0],
+        picture=one(normal, 128, threads=32),
         view="sectors",
         hints=[
             'Count the loads in `wb.assembly("add_10_quad")`.',

@@ -2,7 +2,7 @@
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, fixed, normal, sized, whole
+from warpbook.course.cases import Case, fixed, normal, one, sized, whole
 from warpbook.course.host import Host
 from warpbook.course.jobs.reductions import Reduce
 from warpbook.course.ladders import SUM
@@ -50,7 +50,7 @@ PUZZLES = [
         cases=[*sized(whole, 1, 8, 33), Case("200 fractions of both signs", x=normal(200))],
         large_cases=sized(whole, 100_003),
         budget=Budget(
-            *sized(whole, 100),
+            one(whole, 100),
             Limit("bytes read", 400, "Keep the running total in a local variable, not in *out."),
             Limit("bytes written", 4, "Store the total once, at the end."),
         ),
@@ -78,7 +78,7 @@ PUZZLES = [
         """,
         cases=[Case("eight numbers", x=EIGHT, threads=8), *SMALL],
         large_cases=LARGE,
-        budget=Budget(*sized(whole, 1024), Limit("busiest", 4, "Each thread adds one element.")),
+        budget=Budget(one(whole, 1024), Limit("busiest", 4, "Each thread adds one element.")),
         picture=Case("eight numbers", x=EIGHT, threads=8),
         view="threads",
         hints=[
@@ -106,7 +106,7 @@ PUZZLES = [
         cases=[*SMALL, *sized(whole, 2049, 10_001)],
         large_cases=LARGE,
         budget=Budget(
-            *sized(whole, 8192, blocks=2),
+            one(whole, 8192, blocks=2),
             Limit("atomics", 512, "Add into a local variable, and call atomicAdd after the loop."),
             Limit("sectors", 1024, "Keep the grid-stride loop: it reads whole sectors."),
             Limit("busiest", 40, "Share the elements evenly among all the threads."),
@@ -134,7 +134,7 @@ PUZZLES = [
         cases=[*sized(whole, 1, 2, 3, 8, 33, 513), FRACTIONS],
         large_cases=LARGE,
         budget=Budget(
-            *sized(whole, 1024),
+            one(whole, 1024),
             Limit("atomics", 0, "Each output has one writer, so nothing needs an atomic."),
             Limit("busiest", 30, "In each of the 10 launches, a thread reads two and writes one."),
         ),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, edited, normal, sized, whole
+from warpbook.course.cases import Case, edited, normal, one, sized, whole
 from warpbook.course.chapters.naive_reduction import EIGHT, FRACTIONS, LARGE, SMALL
 from warpbook.course.host import Host
 from warpbook.course.jobs.reductions import Reduce
@@ -14,9 +14,9 @@ from warpbook.course.puzzle import Puzzle
 CHAPTER = "04_shared_tree"
 
 ONE_BLOCK = Case("eight numbers", x=EIGHT, threads=8)
-(SIXTEEN,) = sized(whole, 16, threads=16)
-(FOUR_BLOCKS,) = sized(whole, 1024)
-(FOUR_TILES,) = sized(whole, 8192)
+SIXTEEN = one(whole, 16, threads=16)
+FOUR_BLOCKS = one(whole, 1024)
+FOUR_TILES = one(whole, 8192)
 TILED = [*sized(whole, 1, 33, 257, 2047, 2049), FRACTIONS]
 TREE = (
     Limit("atomics", 4, "Only one thread of each block should touch *out."),
@@ -48,7 +48,12 @@ def passes(n: int, threads: int = 256) -> list[Case]:
     negative = normal(n, mean=-100)
     return [
         *sized(whole, n, op="Sum", threads=threads),
-        Case(f"the max of {n:,} negative numbers", x=edited(negative, (-1, -2)), op="Max", threads=threads),
+        Case(
+            f"the max of {n:,} negative numbers",
+            x=edited(negative, (-1, -2)),
+            op="Max",
+            threads=threads,
+        ),
     ]
 
 
@@ -95,7 +100,7 @@ PUZZLES = [
         cases=[ONE_BLOCK, *SMALL],
         large_cases=LARGE,
         budget=Budget(FOUR_BLOCKS, FULL_WARPS, *TREE),
-        picture=sized(whole, 64, threads=64)[0],
+        picture=one(whole, 64, threads=64),
         view="banks",
         hints=[
             "A thread need not work on the slot with its own number.",
@@ -156,7 +161,7 @@ PUZZLES = [
             Limit("shared", 256, "Add the 8 elements in a local variable, and fill the slot once."),
             *TREE,
         ),
-        picture=sized(whole, 32, threads=4)[0],
+        picture=one(whole, 32, threads=4),
         view="flow",
         hints=[
             "You have walked a tile like this before, in `add_10_coalesced`.",
@@ -185,7 +190,9 @@ PUZZLES = [
         budget=Budget(
             passes(8192)[0],
             Limit("atomics", 0, "Each block has its own output, so nothing needs an atomic."),
-            Limit("busiest", 80, "Each pass is a tree, and each launch has a block for every tile."),
+            Limit(
+                "busiest", 80, "Each pass is a tree, and each launch has a block for every tile."
+            ),
             Limit("sectors", 1040, "Read each element once, with neighbours side by side."),
         ),
         picture=passes(32, 2)[0],
@@ -224,7 +231,7 @@ PUZZLES = [
             Limit("barriers", 12, "The last 64 slots need only the warp to meet."),
             *TREE[:2],
         ),
-        picture=sized(whole, 64, threads=64)[0],
+        picture=one(whole, 64, threads=64),
         view="flow",
         hints=[
             "At `half` = 16, lane 0 reads slot 16. What is lane 16 doing to that slot meanwhile?",
@@ -232,9 +239,10 @@ PUZZLES = [
             "writes within one level.",
             "Let only the lanes below `half` work, and keep the `__syncwarp()` outside the `if`.",
         ],
-        explanation="`volatile` makes every access really happen. It does not say when. Since 2017, "
-        "the lanes of a warp may run apart, and only `__syncwarp()` brings them together. The "
-        "guard matters as much: without it, a lane overwrites a slot that another still needs.",
+        explanation="`volatile` makes every access really happen. It does not say when. "
+        "Since 2017, the lanes of a warp may run apart, and only `__syncwarp()` brings them "
+        "together. The guard matters as much: without it, a lane overwrites a slot that another "
+        "still needs.",
         ladder=SUM,
         rungs=["sum_eight"],
     ),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import normal, sized
+from warpbook.course.cases import normal, one, sized
 from warpbook.course.chapters.softmax_vector import passes
 from warpbook.course.chapters.warp_shuffle import NO_SHARED
 from warpbook.course.host import Host
@@ -61,8 +61,8 @@ PUZZLES = [
         starter="// TODO: the max, then the sum, then the outputs.",
         cases=[*sized(normal, (1, 1), (3, 5), (65, 33)), *hard_cases(20, rows=4)],
         large_cases=LARGE,
-        budget=Budget(*sized(normal, (64, 32)), passes(3, 64 * 32, "Three loops are enough.")),
-        picture=sized(normal, (32, 8), threads=32)[0],
+        budget=Budget(one(normal, (64, 32)), passes(3, 64 * 32, "Three loops are enough.")),
+        picture=one(normal, (32, 8), threads=32),
         view="sectors",
         hints=[
             "No thread needs another, so there are no reductions and no barriers.",
@@ -83,12 +83,12 @@ PUZZLES = [
         cases=[*sized(normal, (1, 1), (3, 31), (5, 33)), *hard_cases(200, rows=5)],
         large_cases=LARGE + VERY_LONG,
         budget=Budget(
-            *sized(normal, (8, 256)),
+            one(normal, (8, 256)),
             Limit("sectors", 5 * 256, COALESCED),
             Limit("busiest", 40, "All 32 lanes should share each of the three loops."),
             NO_SHARED,
         ),
-        picture=sized(normal, (1, 64), threads=32)[0],
+        picture=one(normal, (1, 64), threads=32),
         view="sectors",
         hints=[
             "Each loop starts at the lane's number and steps by 32.",
@@ -110,11 +110,11 @@ PUZZLES = [
         cases=[*sized(normal, (1, 1), (3, 255), (3, 257)), *hard_cases(400, rows=4, threads=96)],
         large_cases=LARGE + VERY_LONG,
         budget=Budget(
-            *sized(normal, (2, 2048)),
+            one(normal, (2, 2048)),
             Limit("sectors", 5 * 512, COALESCED),
             Limit("busiest", 50, "All the block's threads should share each of the three loops."),
         ),
-        picture=sized(normal, (2, 12), threads=32)[0],
+        picture=one(normal, (2, 12), threads=32),
         view="threads",
         hints=[
             "What changes from the warp's version is the loops' start, their step, and one name.",
@@ -140,11 +140,11 @@ PUZZLES = [
         cases=[*sized(normal, (1, 1), (2, 2049)), *hard_cases(800, rows=4, threads=32)],
         large_cases=LARGE + VERY_LONG,
         budget=Budget(
-            *sized(normal, (2, 4096)),
+            one(normal, (2, 4096)),
             Limit("exponentials", 20_480, "Find the tile's max first. Then each value needs one."),
             passes(2, 2 * 4096, "The tile is in `values` already."),
         ),
-        picture=sized(normal, (2, 512), threads=32)[0],
+        picture=one(normal, (2, 512), threads=32),
         view="traffic",
         hints=[
             "The values are in registers, so looking at them twice costs no memory traffic.",
@@ -167,8 +167,8 @@ PUZZLES = [
         starter="// TODO: as softmax_row_thread, but the elements are `cols` apart.",
         cases=[*sized(normal, (1, 1), (5, 3), (33, 65)), *hard_cases(20, rows=4, axis=0)],
         large_cases=LARGE_COLUMNS,
-        budget=Budget(*sized(normal, (32, 64)), passes(3, 64 * 32, "Three loops are enough.")),
-        picture=sized(normal, (8, 32), threads=32)[0],
+        budget=Budget(one(normal, (32, 64)), passes(3, 64 * 32, "Three loops are enough.")),
+        picture=one(normal, (8, 32), threads=32),
         view="sectors",
         hints=[
             "Start from your `softmax_row_thread`.",
@@ -188,7 +188,9 @@ PUZZLES = [
         launch_columns,
         starter="""
             // TODO: every thread reads its whole column, so the extra threads gain nothing.
-            for (int row = 0; row < my_rows; ++row) column = merge(column, {x[row * cols + col], 1.0f});
+            for (int row = 0; row < my_rows; ++row) {
+              column = merge(column, {x[row * cols + col], 1.0f});
+            }
         """,
         cases=[
             *sized(normal, (1, 1), (5, 33), threads=(32, 4)),
@@ -197,12 +199,12 @@ PUZZLES = [
         ],
         large_cases=LARGE_COLUMNS,
         budget=Budget(
-            *sized(normal, (64, 64), threads=(32, 8)),
+            one(normal, (64, 64), threads=(32, 8)),
             passes(3, 64 * 64, "Each thread should take every blockDim.y-th row only."),
             Limit("sectors", 4 * 512, COALESCED),
             Limit("busiest", 60, "The threads of a column should share its rows."),
         ),
-        picture=sized(normal, (6, 5), threads=(32, 2))[0],
+        picture=one(normal, (6, 5), threads=(32, 2)),
         view="threads",
         hints=[
             "`threadIdx.y` and `blockDim.y` are the start and the step of the loop over rows.",

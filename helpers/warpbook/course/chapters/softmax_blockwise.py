@@ -1,11 +1,13 @@
 """Chapter 9: softmax as a library builds it, from a reusable core."""
 
+from typing import Any
+
 import ml_dtypes
 import numpy as np
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, edited, fixed, normal, sized
+from warpbook.course.cases import Case, edited, fixed, normal, one, sized
 from warpbook.course.chapters.softmax_batched import LARGE
 from warpbook.course.chapters.softmax_vector import passes
 from warpbook.course.host import Host
@@ -58,10 +60,16 @@ def with_and_without(label: str, x: object) -> list[Case]:
     return [Case(f"{label}, IgnoreNaN {word}", x=x, ignore_nan=on) for word, on in switches.items()]
 
 
-def both_types(rows: int, cols: int, scale: float = 1.0, mean: float = 0.0, **more: int) -> list[Case]:
+def both_types(
+    rows: int, cols: int, scale: float = 1.0, mean: float = 0.0, **more: Any
+) -> list[Case]:
     types = {"fp16": np.float16, "bf16": ml_dtypes.bfloat16}
     return [
-        Case(f"{rows} x {cols:,} {name} values near {mean:g}", x=normal(rows, cols, scale=scale, mean=mean, dtype=dtype), **more)
+        Case(
+            f"{rows} x {cols:,} {name} values near {mean:g}",
+            x=normal(rows, cols, scale=scale, mean=mean, dtype=dtype),
+            **more,
+        )
         for name, dtype in types.items()
     ]
 
@@ -88,10 +96,10 @@ PUZZLES = [
         ],
         large_cases=sized(normal, (10_001, 127), layout=WIDE),
         budget=Budget(
-            *sized(normal, (8, 128), layout=WIDE),
+            one(normal, (8, 128), layout=WIDE),
             Limit("barriers", 28, "Reduce within the thread first: two reduce_row calls a row."),
         ),
-        picture=sized(normal, (2, 8), layout=SMALL)[0],
+        picture=one(normal, (2, 8), layout=SMALL),
         view="threads",
         hints=[
             "It is two reductions, each in two layers: over `slice[m]`, then over the threads.",
@@ -123,7 +131,7 @@ PUZZLES = [
         ],
         large_cases=sized(normal, (10_001, 32), ignore_nan=True),
         budget=Budget(
-            *sized(normal, (4, 32), ignore_nan=True),
+            one(normal, (4, 32), ignore_nan=True),
             Limit("barriers", 10, "Each thread can deal with its own NaNs. Nobody need be told."),
         ),
         picture=Case("[1, NaN, 2]", x=fixed([[1, np.nan, 2]]), ignore_nan=True),
@@ -159,11 +167,13 @@ PUZZLES = [
         ],
         large_cases=LARGE,
         budget=Budget(
-            *sized(normal, (4, 16), narrow=True),
-            Limit("barriers", 32, "The second loop knows each row's max and sum: no more reducing."),
+            one(normal, (4, 16), narrow=True),
+            Limit(
+                "barriers", 32, "The second loop knows each row's max and sum: no more reducing."
+            ),
             passes(2, 64, "Both loops have their tile in the slice already."),
         ),
-        picture=sized(normal, (2, 12), narrow=True)[0],
+        picture=one(normal, (2, 12), narrow=True),
         view="threads",
         hints=[
             "A tile's max and sum are a `MaxSum`, and you have an operator for those.",

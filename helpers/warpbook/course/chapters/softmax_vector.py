@@ -2,7 +2,7 @@
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, fixed, normal, sized
+from warpbook.course.cases import Case, fixed, normal, one, sized
 from warpbook.course.host import Host
 from warpbook.course.jobs.softmax import Softmax, hard_cases
 from warpbook.course.ladders import VECTOR
@@ -12,8 +12,8 @@ CHAPTER = "07_softmax_vector"
 
 THREE = Case("[-1, 0, 1]", x=fixed([-1, 0, 1]))
 LARGE = [*sized(normal, 100_003), *hard_cases(2**20 + 1)[3:5]]
-(PICTURED,) = sized(normal, 2048, threads=128)
-(COUNTED,) = sized(normal, 8192)
+PICTURED = one(normal, 2048, threads=128)
+COUNTED = one(normal, 8192)
 
 
 def passes(reads: int, elements: int, advice: str) -> Limit:
@@ -139,7 +139,7 @@ PUZZLES = [
         cases=[THREE, *hard_cases(900, threads=32), *sized(normal, 33_001, threads=32)],
         large_cases=LARGE,
         budget=Budget(
-            *sized(normal, 16_384, threads=32),
+            one(normal, 16_384, threads=32),
             Limit("busiest", 60, "The block's threads should share the tiles."),
         ),
         picture=PICTURED,

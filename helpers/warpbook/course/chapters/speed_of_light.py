@@ -1,10 +1,12 @@
 """Chapter 10: one read and one write."""
 
+from typing import Any
+
 import numpy as np
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, Recipe, edited, normal, size_label, sized
+from warpbook.course.cases import Case, Recipe, edited, normal, one, size_label, sized
 from warpbook.course.chapters.softmax_batched import launch_block_a_row
 from warpbook.course.chapters.softmax_vector import passes
 from warpbook.course.host import Host
@@ -39,7 +41,7 @@ def launch_loss(cu: Host, out: Array, x: Array, labels: Array, threads: int = 51
     cu.kernel("cross_entropy")((rows,), (threads,), (out, x, labels, cols))
 
 
-def labelled(rows: int, cols: int, about: str = "", x: Recipe | None = None, **more: int) -> Case:
+def labelled(rows: int, cols: int, about: str = "", x: Recipe | None = None, **more: Any) -> Case:
     def labels(rng: np.random.Generator) -> np.ndarray:
         return rng.integers(cols // 2, cols, rows, np.int32)
 
@@ -59,13 +61,13 @@ PUZZLES = [
         cases=[*sized(normal, (1, 4), (2, 1028), (2, 4096)), *hard_cases(1000, rows=4, threads=64)],
         large_cases=[*sized(normal, (128, 1024)), *hard_cases(4096, rows=300)],
         budget=Budget(
-            *sized(normal, (2, 4096)),
+            one(normal, (2, 4096)),
             passes(1, 2 * 4096, "Everything that you need is in `held`."),
             Limit("exponentials", 11_264, "Keep each exponential in `held`, and rescale it."),
             Limit("barriers", 4, "One block_reduce, of MaxSum, does for both the max and the sum."),
             Limit("shared", 64, "The row stays in registers."),
         ),
-        picture=sized(normal, (2, 512), threads=32)[0],
+        picture=one(normal, (2, 512), threads=32),
         view="traffic",
         hints=[
             "It is `softmax_buffered` in small: each thread is a tile, with a max of its own.",
@@ -98,11 +100,11 @@ PUZZLES = [
         ],
         large_cases=[*sized(normal, (9, 131_072)), *hard_cases(50_000, rows=20)],
         budget=Budget(
-            *sized(normal, (1, 1024), threads=32),
+            one(normal, (1, 1024), threads=32),
             Limit("bytes written", 4096, "The summaries travel through shared memory."),
             Limit("barriers", 40, "Two cluster barriers are enough."),
         ),
-        picture=sized(normal, (1, 1024), threads=32)[0],
+        picture=one(normal, (1, 1024), threads=32),
         view="traffic",
         hints=[
             "`cluster.map_shared_rank(&published, r)` points to block `r`'s `published`.",
@@ -121,7 +123,8 @@ PUZZLES = [
         CHAPTER,
         "Choose by shape",
         "Finish `team_merge` for teams of every size. Then write the host code that picks the "
-        "smallest team that can hold a row, or streams the row if none can. `out` starts as garbage.",
+        "smallest team that can hold a row, or streams the row if none can. `out` starts as "
+        "garbage.",
         Softmax(),
         launch_by_shape,
         starter="""
@@ -135,12 +138,12 @@ PUZZLES = [
         ],
         large_cases=sized(normal, (100_003, 12), (10_001, 60), (1001, 500), (33, 40_000)),
         budget=Budget(
-            *sized(normal, (256, 64)),
+            one(normal, (256, 64)),
             passes(1, 256 * 64, "A row this short can be held, and read once."),
             Limit("barriers", 0, "A team within a warp needs only shuffles."),
             Limit("shuffles", 160, "A team of 4 holds 64 columns. A larger one has idle lanes."),
         ),
-        picture=sized(normal, (8, 64))[0],
+        picture=one(normal, (8, 64)),
         view="sectors",
         hints=[
             "`warp_reduce<4>(own, Merge())` reduces each run of 4 lanes by itself.",
@@ -168,7 +171,9 @@ PUZZLES = [
             labelled(3, 2052),
             labelled(3, 400, " near 1000", normal(3, 400, mean=1000), threads=32),
             labelled(3, 400, " with one far larger value", edited(normal(3, 400), ((..., 1), 300))),
-            labelled(3, 400, ", half of it -inf", edited(normal(3, 400), (np.s_[:, :200], -np.inf))),
+            labelled(
+                3, 400, ", half of it -inf", edited(normal(3, 400), (np.s_[:, :200], -np.inf))
+            ),
         ],
         large_cases=[labelled(65, 50_260)],
         budget=Budget(

@@ -6,7 +6,7 @@ import numpy as np
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, edited, normal, sized, whole
+from warpbook.course.cases import Case, edited, normal, one, sized, whole
 from warpbook.course.chapters.naive_reduction import FRACTIONS, LARGE, SMALL
 from warpbook.course.chapters.shared_tree import launch_tiles
 from warpbook.course.host import Host
@@ -17,8 +17,8 @@ from warpbook.course.puzzle import Puzzle
 
 CHAPTER = "05_warp_shuffle"
 
-(ONE_WARP,) = sized(whole, 32, threads=32)
-(TWO_BLOCKS,) = sized(whole, 8192, blocks=2)
+ONE_WARP = one(whole, 32, threads=32)
+TWO_BLOCKS = one(whole, 8192, blocks=2)
 NO_SHARED = Limit("shared", 0, "Shuffles pass values from register to register.")
 PACKED = [*sized(whole, 1, 3, 33, 1023, 1025), FRACTIONS, *sized(whole, 5003, blocks=2)]
 
@@ -59,7 +59,7 @@ PUZZLES = [
         cases=[ONE_WARP, *SMALL],
         large_cases=LARGE,
         budget=Budget(
-            *sized(whole, 1024),
+            one(whole, 1024),
             NO_SHARED,
             Limit("atomics", 32, "Only lane 0 of each warp should touch *out."),
             Limit("busiest", 2, "Each lane reads its own element, and gets the rest by shuffle."),
@@ -97,7 +97,7 @@ PUZZLES = [
         ],
         large_cases=sized(normal, 2**20 + 1),
         budget=Budget(
-            *sized(normal, 1024),
+            one(normal, 1024),
             NO_SHARED,
             Limit("shuffles", 160, "Five for each warp, with no sixth to pass the result around."),
             Limit("busiest", 2, "Each lane reads its own element, and gets the rest by shuffle."),
@@ -125,7 +125,7 @@ PUZZLES = [
         """,
         cases=[
             *SMALL,
-            *(sized(whole, 1100, threads=threads)[0] for threads in (32, 96, 1024)),
+            *(one(whole, 1100, threads=threads) for threads in (32, 96, 1024)),
             *sized(whole, 5003),
         ],
         large_cases=LARGE,
@@ -136,7 +136,7 @@ PUZZLES = [
             Limit("shared", 48, "Only one value from each warp goes through shared memory."),
             Limit("busiest", 30, "The warps do the adding, with shuffles."),
         ),
-        picture=sized(whole, 64, threads=64)[0],
+        picture=one(whole, 64, threads=64),
         view="flow",
         hints=[
             "A block has at most 32 warps, so their sums fit the lanes of one warp.",
@@ -177,12 +177,12 @@ PUZZLES = [
         ],
         large_cases=sized(normal, (1000, 4099)),
         budget=Budget(
-            *sized(normal, (4, 256)),
+            one(normal, (4, 256)),
             NO_SHARED,
             Limit("shuffles", 48, "Five steps, with two shuffles each."),
             Limit("busiest", 10, "The lanes share the row, and meet by shuffle."),
         ),
-        picture=sized(normal, (1, 32))[0],
+        picture=one(normal, (1, 32)),
         view="threads",
         hints=[
             "`better` plays the part that `+` played. Write it first, ties included.",
@@ -210,11 +210,12 @@ PUZZLES = [
             Limit("requests", 72, "Load a whole pack into a local variable, then add its parts."),
             Limit("sectors", 1032, "Neighbouring threads should read neighbouring packs."),
         ),
-        picture=sized(whole, 130, threads=32, blocks=1)[0],
+        picture=one(whole, 130, threads=32, blocks=1),
         view="sectors",
         hints=[
             "Chapter 2 again, with less to do: there is no head, and nothing to store.",
-            "`reinterpret_cast<const Floats*>(x)[p]` is pack number `p`. There are `n / 4` of them.",
+            "`reinterpret_cast<const Floats*>(x)[p]` is pack number `p`. There are `n / 4` "
+            "of them.",
         ],
         explanation="Memory answers slowly, so its speed depends on how many bytes have been asked "
         "for and not yet delivered. Wide loads keep four times as many under way.",
@@ -225,9 +226,9 @@ PUZZLES = [
         "sum_repeatable",
         CHAPTER,
         "One launch, the same bits every time",
-        "Replace the float atomic. Each block stores its sum and draws a ticket, and the block with "
-        "the last ticket adds them all up. It must work launch after launch. `*out` starts as "
-        "garbage.",
+        "Replace the float atomic. Each block stores its sum and draws a ticket, and the "
+        "block with the last ticket adds them all up. It must work launch after launch. `*out` "
+        "starts as garbage.",
         Reduce(starts_at_zero=False),
         launch_repeatable,
         starter="""
@@ -243,7 +244,7 @@ PUZZLES = [
             Limit("float atomics", 0, "Their order changes from run to run. Count with integers."),
             Limit("atomics", 4, "One ticket for each block."),
         ),
-        picture=sized(whole, 12, threads=32, blocks=3)[0],
+        picture=one(whole, 12, threads=32, blocks=3),
         view="threads",
         hints=[
             "An atomic returns the old value. Which value does the last block to arrive get?",

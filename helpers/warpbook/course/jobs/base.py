@@ -28,7 +28,8 @@ class Output:
 
 def poisoned(shape: Any, dtype: Any) -> np.ndarray:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    return np.tile(_POISON, size // 2 + 1)[:size].view(dtype).reshape(shape)
+    values: np.ndarray = np.tile(_POISON, size // 2 + 1)[:size].view(dtype)
+    return values.reshape(shape)
 
 
 def is_poison(array: np.ndarray) -> Any:
@@ -84,7 +85,7 @@ def spans(indexes: np.ndarray, most: int = 4) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
-def numbered(noun: str, chosen: np.ndarray) -> str:
+def numbered(noun: str, chosen: Any) -> str:
     return f"{noun}{'s' * int(chosen.sum() > 1)} {spans(np.flatnonzero(chosen))}"
 
 

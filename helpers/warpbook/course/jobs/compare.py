@@ -7,7 +7,11 @@ import numpy as np
 from warpbook.course.cases import Case, Inputs, Recipe, size_label
 from warpbook.course.jobs.base import Job, Output, Outputs, Rerun, element, poisoned
 
-_RELATIONS = {"Equal": (np.equal, 0, "=="), "Less": (np.less, 1, "<"), "Greater": (np.greater, -1, ">")}
+_RELATIONS = {
+    "Equal": (np.equal, 0, "=="),
+    "Less": (np.less, 1, "<"),
+    "Greater": (np.greater, -1, ">"),
+}
 
 
 def pair(
@@ -32,7 +36,9 @@ def pair(
 
         return draw
 
-    places = " and ".join(f"[{row}, {col}]" for row, col in broken).replace("slice(None, None, None)", ":")
+    places = " and ".join(f"[{row}, {col}]" for row, col in broken).replace(
+        "slice(None, None, None)", ":"
+    )
     truth = f"a {symbol} b except at {places}" if broken else f"a {symbol} b throughout"
     label = f"{size_label(rows, cols)} with pitches {pitches[0]} and {pitches[1]}, {truth}"
     if relation:
@@ -68,10 +74,10 @@ class Compare(Job):
                     "It works for == only. Check the functor, and that the flags are merged with "
                     "AND and not with the relation: 1 < 1 is false."
                 )
-        if len(a) > 1 and self.is_right(inputs, {"a": a[:1], "b": b[:1]}, rerun):
-            if self.is_right(inputs, {"a": a[:, :cols].copy(), "b": b[:, :cols].copy()}, rerun):
-                return (
-                    "Row 0 is right, but row 1 starts in the padding. Rows are a pitch apart, "
-                    "not a width, and each matrix has its own pitch."
-                )
+        first_row, unpadded = {"a": a[:1], "b": b[:1]}, {"a": a[:, :cols], "b": b[:, :cols]}
+        if self.is_right(inputs, first_row, rerun) and self.is_right(inputs, unpadded, rerun):
+            return (
+                "Row 0 is right, but row 1 starts in the padding. Rows are a pitch apart, "
+                "not a width, and each matrix has its own pitch."
+            )
         return "Check what *out starts at, and that nothing past `cols` is compared."

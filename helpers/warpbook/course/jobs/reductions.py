@@ -61,7 +61,9 @@ def _coverage(size: int, rerun: Rerun) -> str:
         return "Every input is counted, so look at the arithmetic: is it all done in float?"
     weights, pending = np.ones(size), deque([(0, size, total)])
     for _ in range(_MAX_PROBES):
-        while pending and (pending[0][2] == 0 or pending[0][1] - pending[0][0] in (1, pending[0][2])):
+        while pending and (
+            pending[0][2] == 0 or pending[0][1] - pending[0][0] in (1, pending[0][2])
+        ):
             start, stop, counted = pending.popleft()
             weights[start:stop] = counted / (stop - start)
         if pending:
@@ -71,7 +73,10 @@ def _coverage(size: int, rerun: Rerun) -> str:
             pending.extendleft([(middle, stop, counted - first), (start, middle, first)])
     others = ", among others," * bool(pending)
     message = f"With every input set to 1, the sum is {total:g} and not {size}."
-    for chosen, fate in ((weights == 0, "never reached the result"), (weights > 1, "counted more than once")):
+    for chosen, fate in (
+        (weights == 0, "never reached the result"),
+        (weights > 1, "counted more than once"),
+    ):
         if chosen.any():
             message += f" {numbered('Input', chosen)}{others} {fate}."
     return message
@@ -110,7 +115,9 @@ class CrossEntropy(PerRow):
     def expected(self, inputs: Inputs) -> Outputs:
         x = inputs["x"].astype(np.float64)
         shifted = x - x.max(axis=1, keepdims=True)
-        return {"out": np.log(np.exp(shifted).sum(axis=1)) - shifted[range(len(x)), inputs["labels"]]}
+        return {
+            "out": np.log(np.exp(shifted).sum(axis=1)) - shifted[range(len(x)), inputs["labels"]]
+        }
 
     def tolerance(self, inputs: Inputs, want: np.ndarray) -> Any:
         return 2e-5 + 4 * EPSILON * (abs(want) + abs(inputs["x"].max(axis=1)))

@@ -20,7 +20,7 @@ def reference(x: np.ndarray, axis: int) -> Any:
 
 def softmax_tolerance(want: np.ndarray, dtype: Any) -> Any:
     """Relative, because an absolute tolerance accepts zeros once rows are long."""
-    number = ml_dtypes.finfo(dtype)
+    number = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     floor = max(float(number.smallest_subnormal), 2.0**-125)
     return (_RELATIVE_ERROR + float(number.eps) / 2) * want + floor
 
@@ -82,7 +82,9 @@ class Softmax(Job):
                 f"A row sums to {total:.5g}. Short rows are right, and the error grows with "
                 "length: a 16-bit sum stops growing. Accumulate in float."
             )
-        symptom = f"The outputs do not sum to 1 but to {total:.6g}. " * int(abs(total - 1) > _RELATIVE_ERROR)
+        symptom = f"The outputs do not sum to 1 but to {total:.6g}. " * int(
+            abs(total - 1) > _RELATIVE_ERROR
+        )
         if self.is_right(inputs, {"x": np.zeros_like(x)}, rerun):
             return (
                 f"{symptom}Equal inputs come out right. Sums and exponentials taken against "
@@ -125,6 +127,8 @@ class BlockwiseTile(Job):
 
     def cause(self, inputs: Inputs, got: np.ndarray, want: np.ndarray, rerun: Rerun) -> str:
         if np.isnan(inputs["x"]).any():
-            switch = "on, so a NaN counts as -inf" if inputs.get("ignore_nan") else "off: a NaN stays"
+            switch = (
+                "on, so a NaN counts as -inf" if inputs.get("ignore_nan") else "off: a NaN stays"
+            )
             return f"IgnoreNaN is {switch}."
         return "The slice must hold exp(x - max), not divided by anything."

@@ -1,5 +1,7 @@
 """A blank figure to draw on, measured in cells, with y running downwards."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -15,18 +17,47 @@ class Canvas:
         self.axes: Axes = self._figure.subplots()
         self.axes.set_axis_off()
 
-    def box(self, x: float, y: float, width: float = 1, fill: str = "white", edge: str = GREY, heavy: bool = False) -> None:
-        style = {"linewidth": 2.5, "zorder": 4} if heavy else {"linewidth": 0.7, "zorder": 2}
+    def box(
+        self,
+        x: float,
+        y: float,
+        width: float = 1,
+        fill: str = "white",
+        edge: str = GREY,
+        heavy: bool = False,
+    ) -> None:
+        style: dict[str, Any] = (
+            {"linewidth": 2.5, "zorder": 4} if heavy else {"linewidth": 0.7, "zorder": 2}
+        )
         self.axes.add_patch(Rectangle((x, y), width, 1, facecolor=fill, edgecolor=edge, **style))
 
-    def text(self, x: float, y: float, text: str, size: float = 9, align: str = "center", colour: str = INK) -> None:
-        label = self.axes.text(x, y, literal(text), ha=align, va="center", fontsize=size, color=colour, zorder=5)
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        size: float = 9,
+        align: str = "center",
+        colour: str = INK,
+    ) -> None:
+        label = self.axes.text(
+            x, y, literal(text), ha=align, va="center", fontsize=size, color=colour, zorder=5
+        )
         label.set_in_layout(False)
 
-    def finish(self, left: float, right: float, bottom: float, cell_inches: float, row_inches: float | None = None) -> Figure:
+    def finish(
+        self,
+        left: float,
+        right: float,
+        bottom: float,
+        cell_inches: float,
+        row_inches: float | None = None,
+    ) -> Figure:
         spare = max(_NARROWEST / cell_inches - (right - left), 0)
         self.axes.set(xlim=(left - 0.1, right + spare + 0.1), ylim=(bottom, -0.1))
-        self._figure.set_size_inches((right + spare - left) * cell_inches + 0.2, bottom * (row_inches or cell_inches) + 0.3)
+        self._figure.set_size_inches(
+            (right + spare - left) * cell_inches + 0.2, bottom * (row_inches or cell_inches) + 0.3
+        )
         return self._figure
 
 

@@ -41,21 +41,42 @@ def draw(recording: Recording) -> Figure:
             for parent in nodes[number].parents
             if parent in places and (number in useful) == is_useful
         ]
-        canvas.axes.add_collection(LineCollection(edges, colors=style[0], linewidths=style[1], alpha=style[2]))
+        canvas.axes.add_collection(
+            LineCollection(edges, colors=style[0], linewidths=style[1], alpha=style[2])
+        )
     for number, (x, y) in places.items():
         node, step = nodes[number], steps[nodes[number].step]
         is_faulty = _is_faulty(node, step, recording)
         edge = RED if is_faulty else INK if number in useful else "#cccccc"
         fill = _FILLS[step.space] if number in useful else "white"
-        canvas.axes.plot(x, y, "s" if step.space else "o", ms=size, mfc=fill, mec=edge, mew=2.5 if is_faulty else 0.7, zorder=3 + is_faulty)
+        canvas.axes.plot(
+            x,
+            y,
+            "s" if step.space else "o",
+            ms=size,
+            mfc=fill,
+            mec=edge,
+            mew=2.5 if is_faulty else 0.7,
+            zorder=3 + is_faulty,
+        )
         if width <= _MOST_LABELLED:
-            canvas.text(x, y, _value(node, step), min(9, 24 * cell), colour=INK if number in useful else GREY)
+            canvas.text(
+                x,
+                y,
+                _value(node, step),
+                min(9, 24 * cell),
+                colour=INK if number in useful else GREY,
+            )
     _label_rows(canvas, rows, steps, width, cell)
-    key = "Squares are memory, circles are the registers of lanes. Grey values never reach an output."
+    key = (
+        "Squares are memory, circles are the registers of lanes. Grey values never reach an output."
+    )
     if len(places) < len(nodes):
         key += " The picture is cut off."
     canvas.text(-0.5 - 1.9 / cell, len(rows) + 0.4, key, 8.5, "left", "#666666")
-    return canvas.finish(-0.5 - 1.9 / cell, width - 0.5 + 0.7 / cell, len(rows) + 0.7, cell, _ROW_INCHES)
+    return canvas.finish(
+        -0.5 - 1.9 / cell, width - 0.5 + 0.7 / cell, len(rows) + 0.7, cell, _ROW_INCHES
+    )
 
 
 def _row(node: Node, steps: list[Step]) -> Row:
@@ -63,7 +84,7 @@ def _row(node: Node, steps: list[Step]) -> Row:
 
 
 def _columns(nodes: list[Node], steps: list[Step]) -> list[float]:
-    """Global elements stand at their index. Each block's slots and lanes follow the last block's."""
+    """Global elements stand at their index. A block's slots and lanes follow the last one's."""
     extent: dict[int, int] = defaultdict(int)
     for node in nodes:
         if steps[node.step].space != "global":
@@ -74,14 +95,23 @@ def _columns(nodes: list[Node], steps: list[Step]) -> list[float]:
         return node.place + (0 if step.space == "global" else block * extent[step.launch])
 
     columns = [column(node, steps[node.step]) for node in nodes]
-    inputs, others = (max((c + 1 for c, n in zip(columns, nodes, strict=True) if n.is_input == side), default=1) for side in (True, False))
+    inputs, others = (
+        max((c + 1 for c, n in zip(columns, nodes, strict=True) if n.is_input == side), default=1)
+        for side in (True, False)
+    )
     # A few slots under many inputs are spread out, so that their fans of lines stay apart.
     spread = min(inputs, _MOST_COLUMNS) / others if inputs >= 4 * others else 1
-    return [c if n.is_input else (c + 0.5) * spread - 0.5 for c, n in zip(columns, nodes, strict=True)]
+    return [
+        c if n.is_input else (c + 0.5) * spread - 0.5 for c, n in zip(columns, nodes, strict=True)
+    ]
 
 
 def _reaching_the_end(nodes: list[Node], steps: list[Step]) -> set[int]:
-    useful = {n for n, node in enumerate(nodes) if steps[node.step].space == "global" and not node.is_input}
+    useful = {
+        n
+        for n, node in enumerate(nodes)
+        if steps[node.step].space == "global" and not node.is_input
+    }
     for number in reversed(range(len(nodes))):
         if number in useful:
             useful.update(nodes[number].parents)
@@ -103,10 +133,14 @@ def _value(node: Node, step: Step) -> str:
         return "+=" * (step.kind == "atomic")
     is_small_integer = node.bits < 1 << 23  # as a float it would be subnormal
     number = node.bits if is_small_integer else float(np.uint32(node.bits).view(np.float32))
-    return f"{number:.0f}" if abs(number) < 1000 and number == round(number) else f"{number:.1f}"[:4]
+    return (
+        f"{number:.0f}" if abs(number) < 1000 and number == round(number) else f"{number:.1f}"[:4]
+    )
 
 
-def _label_rows(canvas: Canvas, rows: dict[Row, float], steps: list[Step], width: int, cell: float) -> None:
+def _label_rows(
+    canvas: Canvas, rows: dict[Row, float], steps: list[Step], width: int, cell: float
+) -> None:
     previous = -1
     for (number, array), y in rows.items():
         step = steps[number]
@@ -114,7 +148,13 @@ def _label_rows(canvas: Canvas, rows: dict[Row, float], steps: list[Step], width
         canvas.text(-0.5 - 0.12 / cell, y, label, 9, "right")
         if previous >= 0:
             is_barrier = any(each.kind == "barrier" for each in steps[previous:number])
-            if divider := "launch" if step.launch != steps[previous].launch else "barrier" * is_barrier:
-                canvas.axes.plot([-0.5, width - 0.5], [y - 0.5] * 2, "--", color=GREY, linewidth=0.8, zorder=1)
+            if (
+                divider := "launch"
+                if step.launch != steps[previous].launch
+                else "barrier" * is_barrier
+            ):
+                canvas.axes.plot(
+                    [-0.5, width - 0.5], [y - 0.5] * 2, "--", color=GREY, linewidth=0.8, zorder=1
+                )
                 canvas.text(width - 0.4, y - 0.5, divider, 8, "left", "#666666")
         previous = number

@@ -38,12 +38,20 @@ def _heading(step: Step, verdict: str) -> str:
 def draw_sectors(recording: Recording) -> Figure:
     requests, canvas = _requests(recording, "global"), Canvas()
     if not requests:
-        return nothing_to_draw("The first warp used no global memory yet, so there is nothing to draw.")
+        return nothing_to_draw(
+            "The first warp used no global memory yet, so there is nothing to draw."
+        )
     for number, (step, lanes, offsets) in enumerate(requests):
         top, sectors = 6.0 * number, sorted({offset // SECTOR_BYTES for offset in offsets})
         used, size = len(set(offsets)) * step.width / len(sectors), min(32 / len(sectors), 4)
         count = f"{len(sectors)} sector{'s' * (len(sectors) > 1)}"
-        canvas.text(0, top + 0.4, _heading(step, f"{count}, with {used:.3g} of each 32 bytes used."), 10, "left")
+        canvas.text(
+            0,
+            top + 0.4,
+            _heading(step, f"{count}, with {used:.3g} of each 32 bytes used."),
+            10,
+            "left",
+        )
         canvas.text(-0.3, top + 1.5, "lanes", align="right")
         canvas.text(-0.3, top + 4.2, "sectors", align="right")
         left = 16 - size * len(sectors) / 2
@@ -54,7 +62,9 @@ def draw_sectors(recording: Recording) -> Figure:
             sector, byte = divmod(offset, SECTOR_BYTES)
             x, width = left + size * (sectors.index(sector) + byte / 32), size * step.width / 32
             canvas.box(x, top + 3.7, width, fill="#f0b64a", edge="white")
-            canvas.axes.plot([lane + 0.5, x + width / 2], [top + 2, top + 3.7], color=BLUE, linewidth=0.8)
+            canvas.axes.plot(
+                [lane + 0.5, x + width / 2], [top + 2, top + 3.7], color=BLUE, linewidth=0.8
+            )
         for place, sector in enumerate(sectors):
             canvas.box(left + size * place, top + 3.7, size, fill="none", edge=INK)
             canvas.text(left + size * (place + 0.5), top + 5.05, str(sector), 7, colour="#666666")
@@ -64,7 +74,9 @@ def draw_sectors(recording: Recording) -> Figure:
 def draw_banks(recording: Recording) -> Figure:
     requests, canvas, top = _requests(recording, "shared"), Canvas(), 0.0
     if not requests:
-        return nothing_to_draw("The first warp used no shared memory yet, so there is nothing to draw.")
+        return nothing_to_draw(
+            "The first warp used no shared memory yet, so there is nothing to draw."
+        )
     for step, lanes, offsets in requests:
         extra = extra_passes(np.array(lanes), np.array(offsets), step.width)
         verdict = f"{extra} extra pass{'es' * (extra > 1)}." if extra else "No conflict."
@@ -81,8 +93,12 @@ def draw_banks(recording: Recording) -> Figure:
             canvas.text(bank + 0.5, top + 1.25, str(bank), 7, colour="#666666")
             canvas.box(bank, top + 1.6)
             for row, asking in enumerate(words[bank].values()):
-                canvas.box(bank, top + 1.6 + row, fill=_WAITING_FILL if row and extra else _LANE_FILL)
+                canvas.box(
+                    bank, top + 1.6 + row, fill=_WAITING_FILL if row and extra else _LANE_FILL
+                )
                 canvas.text(bank + 0.5, top + 2.1 + row, f"{asking[0]}{'+' * (len(asking) > 1)}", 8)
         top += depth + 2.1
-    canvas.text(0, top + 0.2, "Each box is a lane, under the bank that it needs.", 8.5, "left", "#666666")
+    canvas.text(
+        0, top + 0.2, "Each box is a lane, under the bank that it needs.", 8.5, "left", "#666666"
+    )
     return canvas.finish(-2.2, 32, top + 0.7, _CELL)

@@ -37,7 +37,9 @@ def draw_puzzle(puzzle: Puzzle, path: Path, view: str | None, launch: Launcher |
     letters = int(13 * figure.get_figwidth())
     title = textwrap.fill(recording.title, int(0.8 * letters))
     figure.suptitle(title, fontweight="bold", fontsize=11, color=INK)
-    caption = textwrap.fill(printable(str(recording.findings[0])), letters) if recording.findings else ""
+    caption = (
+        textwrap.fill(printable(str(recording.findings[0])), letters) if recording.findings else ""
+    )
     if caption:
         figure.supxlabel(literal(caption), color=RED, fontsize=9.5)
     lines = len(title.splitlines()) + len(caption.splitlines())

@@ -71,11 +71,19 @@ def _panels(recording: Recording) -> list[Panel]:
     return list(panels.values())
 
 
-def _draw_panel(canvas: Canvas, panel: Panel, spots: list[Spot], top: float, per_row: int) -> tuple[float, int]:
+def _draw_panel(
+    canvas: Canvas, panel: Panel, spots: list[Spot], top: float, per_row: int
+) -> tuple[float, int]:
     """Returns where the next panel starts, and this one's width."""
     lines = ", ".join(map(str, sorted(panel.lines)))
     cut = f" (the first {_MOST_CELLS} elements)" * (panel.length > _MOST_CELLS)
-    canvas.text(0, top + 0.3, f"{panel.title} on line{'s' * (len(panel.lines) > 1)} {lines}{cut}", 10, "left")
+    canvas.text(
+        0,
+        top + 0.3,
+        f"{panel.title} on line{'s' * (len(panel.lines) > 1)} {lines}{cut}",
+        10,
+        "left",
+    )
     shown = min(panel.length, _MOST_CELLS)
     width, rows = min(shown, per_row), -(-shown // per_row)
 
@@ -104,7 +112,9 @@ def _draw_cell(canvas: Canvas, panel: Panel, index: int, x: float, y: float) -> 
     canvas.box(x, y, fill=fill if threads else "white")
     canvas.text(x + 0.5, y - 0.2, str(index), 6.5, colour="#777777")
     label = _label(geometry, threads)
-    canvas.text(x + 0.5, y + 0.5, label, 9 if len(label) < 4 else 6.5, colour="black" if threads else GREY)
+    canvas.text(
+        x + 0.5, y + 0.5, label, 9 if len(label) < 4 else 6.5, colour="black" if threads else GREY
+    )
     if geometry.blocks > 1 and len(blocks) == 1:
         canvas.text(x + 0.06, y + 0.86, str(min(blocks)), 5.5, "left", "#555555")
 

@@ -7,7 +7,11 @@ from matplotlib.figure import Figure
 from warpbook.checking.recording import Recording
 from warpbook.display.pictures.canvas import Canvas, nothing_to_draw
 
-_LOOKS = {"load": ("reads", "#bfdff2"), "store": ("writes", "#f8dca3"), "atomic": ("updates", "#ecc9dd")}
+_LOOKS = {
+    "load": ("reads", "#bfdff2"),
+    "store": ("writes", "#f8dca3"),
+    "atomic": ("updates", "#ecc9dd"),
+}
 _WIDTH, _MOST_BARS = 18, 16
 
 
@@ -29,6 +33,8 @@ def draw(recording: Recording) -> Figure:
             canvas.box(start * scale, 1.25 * row, min(size - start, one_pass) * scale, fill)
         canvas.text(size * scale + 0.3, 1.25 * row + 0.5, f"{size:,} bytes", align="left")
     passes = moved.total() / one_pass
-    total = f"A whole box is one pass over the data, {one_pass:,} bytes. In all: {passes:.1f} passes."
+    total = (
+        f"A whole box is one pass over the data, {one_pass:,} bytes. In all: {passes:.1f} passes."
+    )
     canvas.text(-8, 1.25 * len(bars) + 0.6, total, 10, "left")
     return canvas.finish(-8, _WIDTH + 4, 1.25 * len(bars) + 1.2, 0.27)

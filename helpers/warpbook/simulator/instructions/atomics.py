@@ -86,7 +86,9 @@ def _one_by_one(
     return np.array(olds, words.dtype)
 
 
-def _in_turns(ufunc: np.ufunc, words: np.ndarray, index: np.ndarray, operand: np.ndarray) -> np.ndarray:
+def _in_turns(
+    ufunc: np.ufunc, words: np.ndarray, index: np.ndarray, operand: np.ndarray
+) -> np.ndarray:
     """Loop over the addresses or over the turns, whichever are fewer."""
     order = np.argsort(index, kind="stable")
     places, starts, lengths = np.unique(index[order], return_index=True, return_counts=True)

@@ -94,7 +94,9 @@ def _look_up(a: np.ndarray, b: np.ndarray, c: np.ndarray, table: np.ndarray) -> 
     result = np.zeros(1, U32)
     for row in range(8):
         if table[0] >> row & 1:
-            result = result | (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
+            result = result | (a if row & 4 else ~a) & (b if row & 2 else ~b) & (
+                c if row & 1 else ~c
+            )
     return result
 
 

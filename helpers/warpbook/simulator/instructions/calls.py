@@ -20,7 +20,9 @@ def enter(group: Group, call: Instruction) -> None:
     if call.target == "__assertfail":
         pointer = group.each(reader(call.inputs[0], S64, machine)(group))[0]
         condition = printing.read_string(group, int(pointer), int(group.threads[0]))
-        raise machine.stop("assert", f"{machine.describe(group.threads)} fails assert({condition}).")
+        raise machine.stop(
+            "assert", f"{machine.describe(group.threads)} fails assert({condition})."
+        )
     if call.target == "vprintf":
         printing.print_all(group, *(reader(each, S64, machine)(group) for each in call.inputs))
         for output in call.outputs:
@@ -38,7 +40,9 @@ def enter(group: Group, call: Instruction) -> None:
 def leave(group: Group) -> None:
     frame = group.frame
     assert frame.caller and frame.call and frame.call.ending and frame.call.next
-    for result, output in zip(frame.graph.function.results, frame.call.ending.outputs, strict=False):
+    for result, output in zip(
+        frame.graph.function.results, frame.call.ending.outputs, strict=False
+    ):
         _pass(group, result, output)
         group.registers.pop(result.name, None)
     group.frame, group.block = frame.caller, frame.call.next

@@ -32,7 +32,9 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
         return pure(instruction, machine, partial(_between_integers, target, clamps), source)
     convert = partial(_with_floats, instruction, target)
     if target_name.endswith("x2"):
-        return pure(instruction, machine, lambda a, b: rounding.pack(convert(b), convert(a)), source)
+        return pure(
+            instruction, machine, lambda a, b: rounding.pack(convert(b), convert(a)), source
+        )
     return pure(instruction, machine, convert, source)
 
 
@@ -60,7 +62,7 @@ def _with_floats(instruction: Instruction, target: np.dtype, value: np.ndarray) 
         result = rounding.flush(result)
     if "relu" in modifiers:
         result = np.where(result < 0, target.type(0), result)
-    return rounding.saturate(result) if "sat" in modifiers else result
+    return np.asarray(rounding.saturate(result)) if "sat" in modifiers else result
 
 
 def _to_integer(whole: np.ndarray, target: np.dtype, from_double: bool) -> np.ndarray:
@@ -71,4 +73,4 @@ def _to_integer(whole: np.ndarray, target: np.dtype, from_double: bool) -> np.nd
     result = np.where(too_large, 0, whole).clip(limits.min).astype(target)
     result[too_large] = limits.max
     result[np.isnan(whole)] = top_bit if from_double or target.itemsize == 8 else 0
-    return result  # type: ignore[no-any-return]
+    return result

@@ -104,10 +104,14 @@ def _doubles(values: tuple[np.ndarray, ...]) -> list[np.ndarray]:
 
 
 def with_modifiers(instruction: Instruction, function: Callable[..., Any]) -> Callable[..., Any]:
-    flushes, saturates, rectifies = (each in instruction.modifiers for each in ("ftz", "sat", "relu"))
+    flushes, saturates, rectifies = (
+        each in instruction.modifiers for each in ("ftz", "sat", "relu")
+    )
 
     def run(*values: np.ndarray) -> Any:
-        result = rounding.flush(function(*map(rounding.flush, values))) if flushes else function(*values)
+        result = (
+            rounding.flush(function(*map(rounding.flush, values))) if flushes else function(*values)
+        )
         if rectifies:
             result = np.where(result < 0, result.dtype.type(0), result)
         return rounding.saturate(result) if saturates else result

@@ -82,7 +82,9 @@ def gather_results(
     return value, tag if tag.any() else None
 
 
-def load_words(group: Group, address: np.ndarray, manner: Manner) -> list[tuple[np.ndarray, np.ndarray | None]]:
+def load_words(
+    group: Group, address: np.ndarray, manner: Manner
+) -> list[tuple[np.ndarray, np.ndarray | None]]:
     """The value and tag of each word of a vector load."""
     size, words = manner.size, []
     accesses = locate(group, address, manner)
@@ -99,7 +101,10 @@ def load_words(group: Group, address: np.ndarray, manner: Manner) -> list[tuple[
 
 
 def store_words(
-    group: Group, address: np.ndarray, manner: Manner, words: list[tuple[np.ndarray, np.ndarray | None]]
+    group: Group,
+    address: np.ndarray,
+    manner: Manner,
+    words: list[tuple[np.ndarray, np.ndarray | None]],
 ) -> None:
     for access in locate(group, address, manner):
         access.values = [access.pick(value) for value, _ in words]
@@ -126,7 +131,7 @@ def bind_load(instruction: Instruction, machine: "Machine") -> Action:
 
 
 def bind_store(instruction: Instruction, machine: "Machine") -> Action:
-    sources = [each for each in instruction.inputs[1:]]
+    sources = list(instruction.inputs[1:])
     if "L2::cache_hint" in instruction.modifiers:
         sources.pop()
     manner = describe_manner(instruction, machine, "store", len(sources))

@@ -64,7 +64,7 @@ def reader(operand: Operand, dtype: np.dtype, machine: "Machine") -> Reader:
 def _constant(operand: Operand, dtype: np.dtype, machine: "Machine") -> np.ndarray:
     offset = 0
     if isinstance(operand, Address):
-        operand, offset = operand.base, operand.offset
+        offset, operand = operand.offset, operand.base
     if isinstance(operand, Variable):
         operand = Constant(machine.program.addresses.address(operand) + offset)
     if not isinstance(operand, Constant):

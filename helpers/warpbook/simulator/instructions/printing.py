@@ -28,7 +28,9 @@ def read_string(group: Group, address: int, slot: int) -> str:
 
 def print_all(group: Group, formats: np.ndarray, buffers: np.ndarray) -> None:
     machine = group.machine
-    for slot, text, buffer in zip(group.threads, group.each(formats), group.each(buffers), strict=True):
+    for slot, text, buffer in zip(
+        group.threads, group.each(formats), group.each(buffers), strict=True
+    ):
         if machine.printed_size > MAX_PRINTED:
             return
         arguments = _memory_from(group, buffer, slot, 256) if buffer else b""
@@ -54,7 +56,9 @@ def _format(text: str, arguments: bytes, string_at: Callable[[int], str]) -> str
         flags, width, precision, length, letter = match.groups()
         if letter not in "diuoxXcspfFeEgGaA":
             return "%" if letter == "%" else match[0]
-        width, precision = (str(min(abs(take("i")), 999)) if n == "*" else n for n in (width, precision))
+        width, precision = (
+            str(min(abs(take("i")), 999)) if n == "*" else n for n in (width, precision)
+        )
         spec = f"%{flags}{width or ''}{'' if precision is None else '.' + precision}"
         if letter == "s":
             return f"{spec}s" % string_at(take("q"))

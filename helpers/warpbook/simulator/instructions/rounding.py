@@ -13,14 +13,16 @@ DIRECTED = ("rz", "rm", "rp")
 
 def flush(value: np.ndarray) -> np.ndarray:
     """Subnormal numbers become zeros of the same sign."""
-    tiny = 2.0**-14 if value.dtype == np.float16 else 2.0**-126 if value.itemsize < 8 else 2.0**-1022
+    tiny = (
+        2.0**-14 if value.dtype == np.float16 else 2.0**-126 if value.itemsize < 8 else 2.0**-1022
+    )
     is_tiny = np.abs(value) < tiny
     if not np.count_nonzero(is_tiny):
         return value
     return np.where(is_tiny, value * value.dtype.type(0), value)
 
 
-def saturate(value: np.ndarray) -> np.ndarray:
+def saturate(value: np.ndarray) -> Any:
     zero, one = value.dtype.type(0), value.dtype.type(1)
     return np.where(value > zero, np.minimum(value, one), zero)
 

@@ -138,7 +138,9 @@ def execute(groups: list[Group]) -> None:
     results, tag = collectives[instruction.opcode](call, instruction)
     tags = [None] * len(groups) if tag is None else call.split(tag)
     for position, result in enumerate(results):
-        for group, each, value, own in zip(groups, call.instructions, call.split(result), tags, strict=True):
+        for group, each, value, own in zip(
+            groups, call.instructions, call.split(result), tags, strict=True
+        ):
             if position < len(each.outputs):
                 write(group, each.outputs[position], value, own if position == 0 else None)
 

@@ -69,7 +69,9 @@ class Release:
     def covers(self, earlier: np.ndarray, time: np.ndarray, later: np.ndarray, size: int) -> Any:
         covered = np.zeros(earlier.size, bool)
         if self.fence:
-            covered = self.fence.clocks.orders(earlier, time, self.thread) & (time <= self.fence.time)
+            covered = self.fence.clocks.orders(earlier, time, self.thread) & (
+                time <= self.fence.time
+            )
             if self.fence.block_scope:
                 covered &= later // size == self.thread // size
         if self.published is not None:
@@ -139,7 +141,10 @@ class Ordering(Observer):
     def cluster_arrive(self, machine: Machine, threads: np.ndarray, releases: bool) -> None:
         if releases:
             # It also passes on whatever the block had done by its last barrier.
-            size, blocks = machine.geometry.block_slots, np.unique(threads // machine.geometry.block_slots)
+            size, blocks = (
+                machine.geometry.block_slots,
+                np.unique(threads // machine.geometry.block_slots),
+            )
             by_block = self._arrived.reshape(-1, size)
             by_block[blocks] = np.maximum(by_block[blocks], self.clocks.blocks[blocks, None])
             self._arrived[threads] = self.time
@@ -159,7 +164,9 @@ class Ordering(Observer):
             warps[threads >> 5] = self.time
             self.clocks = replace(clocks, warps=warps)
         elif is_barrier:
-            lanes = np.zeros((slots, 32), np.uint32) if clocks.lanes is None else clocks.lanes.copy()
+            lanes = (
+                np.zeros((slots, 32), np.uint32) if clocks.lanes is None else clocks.lanes.copy()
+            )
             lanes[threads, threads & 31] = self.time
             pooled = np.zeros((call.teams.max() + 1, 32), np.uint32)
             np.maximum.at(pooled, call.teams, lanes[threads])
@@ -206,7 +213,9 @@ class Ordering(Observer):
             for channel, count in self._knowledge.states[key >> 32].items():
                 for release in reversed(channel.releases.get(key & 0xFFFFFFFF, [])):
                     if release.number < count and part.size:
-                        covered = release.covers(earlier[part], time[part], later[part], geometry.block_slots)
+                        covered = release.covers(
+                            earlier[part], time[part], later[part], geometry.block_slots
+                        )
                         open_pairs[part[covered]] = False
                         part = part[~covered]
             if part.size:  # one race is enough to report
@@ -227,8 +236,12 @@ class Ordering(Observer):
         if len(self._fences) > 1:
             times = np.array([0 if not f or f.block_scope else f.time for f in self._fences])
             before = self._published
-            self._published = np.zeros(self._machine.slots, np.uint32) if before is None else before.copy()
-            self._published[threads] = np.maximum(self._published[threads], times[self._last_fence[threads]])
+            self._published = (
+                np.zeros(self._machine.slots, np.uint32) if before is None else before.copy()
+            )
+            self._published[threads] = np.maximum(
+                self._published[threads], times[self._last_fence[threads]]
+            )
         if self._known is not None:
             known = self._known[threads]
             pooled = [0] * (int(teams.max()) + 1)

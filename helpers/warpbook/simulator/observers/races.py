@@ -32,7 +32,7 @@ class Site:
 
 
 class History:
-    """One kind of access to one region: for each word the latest, and one that it did not follow."""
+    """One kind of access to one region: each word's latest, and one that it did not follow."""
 
     def __init__(self, region: Region, size: int) -> None:
         self.latest = Shadow(region, size, np.int64)
@@ -143,7 +143,9 @@ class Races(Ordering):
                 if suspects.size and kind == "write" and access.manner.kind == "store":
                     suspects = suspects[self._changes(access, word, index)[suspects]]
                 if suspects.size and kind == "atomic" and access.manner.kind == "store":
-                    suspects = suspects[~self._drew_last_ticket(history, access, index, threads)[suspects]]
+                    suspects = suspects[
+                        ~self._drew_last_ticket(history, access, index, threads)[suspects]
+                    ]
                 if suspects.size:
                     stamps = stamps[suspects]
                     races = self.unordered(stamps & _THREAD, stamps >> 32, threads[suspects])
@@ -155,7 +157,7 @@ class Races(Ordering):
     def _drew_last_ticket(
         self, history: History, access: Access, index: np.ndarray, threads: np.ndarray
     ) -> Any:
-        """The latest atomic on a counter has seen all the others, so whoever follows it may reset it."""
+        """A counter's latest atomic has seen all the others, so what follows it may reset it."""
         stamps = history.latest.notes(access.manner.size)[:, 0][index]
         times = np.unique(stamps >> 32)
         counting = [time for time in times.tolist() if self._sites[time - 1].manner.counts]
@@ -185,7 +187,9 @@ class Races(Ordering):
         winners = notes[:, 0][index]
         losers = np.flatnonzero(winners != stamps)[::-1]
         if losers.size:
-            self._keep_other(access, history, index[losers], stamps[losers], winners[losers] & _THREAD)
+            self._keep_other(
+                access, history, index[losers], stamps[losers], winners[losers] & _THREAD
+            )
             if kind == "write":
                 values = access.each(access.values[word])
                 winner_values = values[np.searchsorted(threads, winners[losers] & _THREAD)]
@@ -194,7 +198,12 @@ class Races(Ordering):
                     self._found(access, int(index[loser]), int(stamps[loser]), thread)
 
     def _keep_other(
-        self, access: Access, history: History, index: np.ndarray, stamps: np.ndarray, latest: np.ndarray
+        self,
+        access: Access,
+        history: History,
+        index: np.ndarray,
+        stamps: np.ndarray,
+        latest: np.ndarray,
     ) -> None:
         """Of the other accesses to a word, keep the one that is hardest to get in order with."""
         distance = self._distance(stamps, latest)
@@ -237,7 +246,9 @@ class Races(Ordering):
                 "no thread may write what another one reads."
             )
         if one // size != other // size and region.space == "shared":
-            return "They are in different blocks of a cluster: put a cluster.sync() between the two."
+            return (
+                "They are in different blocks of a cluster: put a cluster.sync() between the two."
+            )
         if one // size != other // size:
             return (
                 "They are in different blocks, which __syncthreads() does not order. Use a second "

@@ -6,6 +6,7 @@ computed from.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -117,14 +118,18 @@ class Recorder(Tagger):
             offsets = ((access.indexes + word) * manner.size).tolist()
             tags = access.each(np.zeros(1, object) if incoming is None else incoming).tolist()
             results, values = [], self._values(access, word)
-            for slot, offset, tag, bits in zip(access.threads.tolist(), offsets, tags, values, strict=True):
+            for slot, offset, tag, bits in zip(
+                access.threads.tolist(), offsets, tags, values, strict=True
+            ):
                 key, place = (owner, base + offset), region.byte(offset) // region.element_size
                 if manner.kind == "load" and is_global and drawn and key not in self._memory:
                     self._memory[key] = self._node(slot, place, (), bits, is_input=True)
                 results.append(self._memory.get(key, 0))
                 if manner.kind != "load":
                     held = results[-1] if manner.kind == "atomic" else 0
-                    self._memory[key] = held | (self._computed(slot, place, tag, bits) if drawn else tag)
+                    self._memory[key] = held | (
+                        self._computed(slot, place, tag, bits) if drawn else tag
+                    )
             access.tags[word] = np.array(results, object) if any(results) else None
 
     def _values(self, access: Access, word: int) -> list[int | None]:
@@ -135,10 +140,18 @@ class Recorder(Tagger):
             return list(access.each(access.values[word]).tolist())
         return list(region.words(4)[region.word_index(access.indexes + word, 4)].tolist())
 
-    def _add_step(self, kind: str, slots: np.ndarray, *where: object) -> None:
+    def _add_step(self, kind: str, slots: np.ndarray, *where: Any) -> None:
         machine = self._machine
         threads = slots + machine.first_thread
-        step = Step(kind, machine.line, self._launch, machine.instruction.in_header, machine.geometry, threads, *where)  # type: ignore[arg-type]
+        step = Step(
+            kind,
+            machine.line,
+            self._launch,
+            machine.instruction.in_header,
+            machine.geometry,
+            threads,
+            *where,
+        )
         self.steps.append(step)
 
     def _computed(self, slot: int, place: int, tag: int, bits: int | None) -> int:
@@ -151,9 +164,18 @@ class Recorder(Tagger):
         self._made[slot].append((tag, node))
         return node
 
-    def _node(self, slot: int, place: int, parents: tuple[int, ...], bits: int | None, is_input: bool = False) -> int:
+    def _node(
+        self,
+        slot: int,
+        place: int,
+        parents: tuple[int, ...],
+        bits: int | None,
+        is_input: bool = False,
+    ) -> int:
         if len(self.nodes) >= MAX_NODES:
-            raise TooLargeError(f"The kernel moves more than {MAX_NODES:,} values: too many to draw.")
+            raise TooLargeError(
+                f"The kernel moves more than {MAX_NODES:,} values: too many to draw."
+            )
         thread = self._machine.first_thread + slot
         self.nodes.append(Node(len(self.steps) - 1, thread, place, parents, is_input, bits))
         return 1 << len(self.nodes) - 1
