@@ -1,6 +1,7 @@
 """PTX and SASS beside the source lines."""
 
 import re
+import textwrap
 from pathlib import Path
 
 from warpbook.compiler.assembly import ptx_by_line, sass_by_line
@@ -28,7 +29,7 @@ def listing(puzzle: Puzzle, path: Path, memory_only: bool) -> Document:
             ]
             if any(cells):
                 text = source[line].strip() if line < len(source) else ""
-                rows.append((str(line or ""), text, *cells))
+                rows.append((str(line or ""), textwrap.fill(text, 28), *cells))
         parts += [
             Text(f"`{built.signatures[kernel]}`"),
             Table(("line", "source", "PTX", "SASS"), rows, is_code=True),

@@ -29,7 +29,7 @@ _TONES = {
     "plain": ("#8888", "none"),
 }
 _MONO = "font-family:var(--jp-code-font-family,monospace);font-size:var(--jp-code-font-size,13px)"
-_CELL = "text-align:left;vertical-align:top;padding:2px 14px 2px 4px"
+_CELL = "max-width:none;text-align:left;vertical-align:top;padding:2px 14px 2px 4px"
 _MAX_LINE = 300
 
 
@@ -121,14 +121,15 @@ class Table:
     is_code: bool = False
 
     def html(self) -> str:
-        css = f"{_CELL};{_MONO};white-space:pre-wrap" if self.is_code else _CELL
+        css = f"{_CELL};{_MONO};white-space:pre" if self.is_code else _CELL
         head = "".join(f'<th style="{_CELL}">{_html(each)}</th>' for each in self.headers)
         rows = (
             "".join(f'<td style="{css}">{_html(cell)}</td>' for cell in row) for row in self.rows
         )
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
-        return f'<table style="margin:.4em 0">{content}</table>'
+        table = f'<table style="margin:.4em 0;table-layout:auto">{content}</table>'
+        return f'<div style="overflow-x:auto">{table}</div>'
 
     def rich(self) -> RenderableType:
         table = RichTable(box=box.SIMPLE_HEAD, show_edge=False)
