@@ -205,7 +205,10 @@ def test_every_measure_that_a_budget_uses_is_tried_here():
 
 def test_host_code_is_held_to_the_budget(answer):
     def streamed(cu, out, x):
-        cu.kernel("streamed_rows")(len(x), 32, (out, x, x.shape[1]))
+        if x.shape[1] <= 64:
+            return cu.kernel("held_rows<4>")(-(-len(x) // 64), 256, (out, x, *x.shape))
+        return cu.kernel("streamed_rows")(len(x), 32, (out, x, x.shape[1]))
 
     answer("softmax_by_shape")
-    assert wb.check("softmax_by_shape", launch=streamed).findings[0].kind == "budget"
+    report = wb.check("softmax_by_shape", launch=streamed)
+    assert (report.findings[0].kind, report.case) == ("budget", "8 x 512 elements")

@@ -133,6 +133,23 @@ MISTAKES = {
         {"sum += __expf(float(value) - max)": "sum = T(sum + __expf(float(value) - max))"},
         "error grows with length",
     ),
+    "a later pack hides a difference": (
+        "compare_fast",
+        {
+            "for (int k = 0; k < 4; ++k) equal &=": "equal = true;\nfor (int k = 0; k < 4; ++k) equal &="
+        },
+        "never reached the result",
+    ),
+    "one guard for two axes": (
+        "add_10_2d",
+        {"row < rows && col < cols": "row * cols + col < rows * cols"},
+        "lands in the next row",
+    ),
+    "blockwise max starts at -inf": (
+        "blockwise_tile",
+        {"lowest<Acc>()": "-INFINITY"},
+        "maxima[1] is -inf",
+    ),
     "no alignas": ("add_10_quad", {"struct alignas(16)": "struct"}, "four 32-bit loads"),
     "half the alignment": (
         "add_10_quad",

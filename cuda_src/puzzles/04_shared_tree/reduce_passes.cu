@@ -13,6 +13,7 @@ __global__ void reduce_pass(float* out, const float* x, int n) {
   __shared__ float slots[256];
   int t = threadIdx.x;
   int tile = blockIdx.x * blockDim.x * kPerThread;
+  Op op;
 
   // YOUR CODE STARTS HERE
   // TODO: combine the tile into slots[0], as in sum_eight, but with `op`.

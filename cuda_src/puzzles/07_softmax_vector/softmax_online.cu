@@ -1,4 +1,4 @@
-// Softmax of n numbers in two passes: one reads x and finds the max and the sum together, and the
+// Softmax of n numbers in two sweeps: one reads x and finds the max and the sum together, and the
 // other reads x again and writes the answer. out starts as garbage, and so does partials, which
 // has a place for each block. x starts on a multiple of 16 bytes.
 

@@ -13,9 +13,9 @@ __global__ void reduce_pass(float* out, const float* x, int n) {
   __shared__ float slots[256];
   int t = threadIdx.x;
   int tile = blockIdx.x * blockDim.x * kPerThread;
+  Op op;
 
   // YOUR CODE STARTS HERE
-  Op op;
   float result = op.identity();
   for (int k = 0; k < kPerThread; ++k) {
     int i = tile + k * blockDim.x + t;

@@ -1,5 +1,6 @@
 // Softmax of each column of a matrix. A block takes a strip of 32 columns: threadIdx.x is the
-// column, and the blockDim.y threads below each other (up to 32) share its rows.
+// column, and the blockDim.y threads below each other share its rows. There are up to 32 of them,
+// and their number need not be a power of two.
 // out starts as garbage.
 
 #include "max_sum.cuh"

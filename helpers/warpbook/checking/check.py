@@ -9,7 +9,7 @@ from warpbook.checking.simulated import simulate_case
 from warpbook.checking.trial import Trial
 from warpbook.compiler.build import Build, Target, build
 from warpbook.compiler.source import Source, read_source
-from warpbook.course.budget import measure
+from warpbook.course.budget import Budget, measure
 from warpbook.course.catalog import find
 from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.errors import ArgumentError, CompileError
@@ -65,12 +65,15 @@ def check_file(
     if puzzle.host_is_puzzle and launch is None:
         report.notes.append("The course's host code was used. Pass launch= to check your own.")
     seed = int(source.digest, 16)  # the same file meets the same data, and no file can know it
-    counts = _simulate(report, puzzle, launch, seed, builds[:2])
+    budgets = (puzzle.budget, *puzzle.more_budgets)
+    counts = _simulate(report, puzzle, launch, seed, builds[:2], budgets)
     if card and report.status in ("passed", "not checked"):
         report.card, report.gpu_build = card.card or "", builds[2]
         _run_on_gpu(report, puzzle, launch, seed, builds[2])
-    if counts and report.passed:
-        _hold_to_budget(report, puzzle, counts)
+    for budget, counted in zip(budgets, counts, strict=False):
+        if report.passed:
+            report.counts = counts[0]
+            _hold_to_budget(report, budget, counted, shown=budget is puzzle.budget)
     return report, source
 
 
@@ -88,18 +91,25 @@ def usable_card(puzzle: Puzzle, notes: list[str]) -> probe.Driver | None:
 
 
 def _simulate(
-    report: Report, puzzle: Puzzle, launch: Launcher | None, seed: int, builds: Sequence[Build]
-) -> Counts | None:
-    """Returns the counts of the budget's case, if every case is clean."""
-    for case in (*puzzle.cases, puzzle.budget.case):
+    report: Report,
+    puzzle: Puzzle,
+    launch: Launcher | None,
+    seed: int,
+    builds: Sequence[Build],
+    budgets: Sequence[Budget],
+) -> list[Counts]:
+    """Returns the counts of each budget's case, if every case is clean."""
+    counts = []
+    for case in (*puzzle.cases, *(budget.case for budget in budgets)):
         trace = simulate_case(Trial(puzzle, launch or puzzle.launch, case, seed), builds)
         if trace.findings or not report.simulated_cases:
             report.output = trace.output
         if trace.findings:
             report.findings, report.case = trace.findings, case.label
-            return None
+            return []
         report.simulated_cases += 1
-    return trace.counts
+        counts.append(trace.counts)
+    return counts[-len(budgets) :]
 
 
 def _run_on_gpu(
@@ -117,12 +127,11 @@ def _run_on_gpu(
         report.gpu_cases += 1
 
 
-def _hold_to_budget(report: Report, puzzle: Puzzle, counts: Counts) -> None:
-    report.counts = counts
-    for limit in puzzle.budget.limits:
+def _hold_to_budget(report: Report, budget: Budget, counts: Counts, shown: bool) -> None:
+    for limit in budget.limits:
         used = measure(limit.measure, counts)
-        report.costs.append(Cost(limit.label, used, limit.most))
-        if used > limit.most:
+        report.costs += [Cost(limit.label, used, limit.most)] * shown
+        if used > limit.most and report.passed:  # one mistake often breaks several limits
             by_line = {line: measure(limit.measure, each) for line, each in counts.by_line.items()}
             lines = [
                 line for line, cost in by_line.items() if cost and cost == max(by_line.values())
@@ -132,4 +141,4 @@ def _hold_to_budget(report: Report, puzzle: Puzzle, counts: Counts) -> None:
                 f"{limit.most:,}. {limit.advice}"
             )
             report.findings.append(Finding("budget", message, tuple(lines[:3])))
-            report.case = puzzle.budget.case.label
+            report.case = budget.case.label

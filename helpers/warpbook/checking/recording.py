@@ -27,18 +27,19 @@ class Recording:
     """Of the host code's arrays, by name."""
 
 
-def record(puzzle: Puzzle, path: Path, launch: Launcher | None, as_written: bool) -> Recording:
-    """With `as_written`, a faulty kernel is shown unoptimized, with its fault still in it."""
+def record(puzzle: Puzzle, path: Path, launch: Launcher | None, view: str) -> Recording:
     builds = build(read_source(path), puzzle.kernels, *SIMULATED_TARGETS)
     trial, inputs = (
         Trial(puzzle, launch or puzzle.launch, puzzle.picture, 0),
         puzzle.picture.draw(0),
     )
-    watched, recorder, findings = Simulation(builds), Recorder(), []
+    watched, recorder, findings = Simulation(builds), Recorder(view == "flow"), []
     try:
         trial.run(watched.backend, watched.kernels, inputs)
     except KernelError as error:
         findings = list(error.findings)
+    # A faulty kernel is shown unoptimized, with its fault still in it, except where costs matter.
+    as_written = view in ("threads", "flow")
     drawn = Simulation(builds, False, [recorder], debug_only=as_written and bool(findings))
     with contextlib.suppress(KernelError):
         trial.run(drawn.backend, drawn.kernels, inputs)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from warpbook.backend import Kernel
 from warpbook.checking.trial import Trial, fail
 from warpbook.compiler.build import Build
+from warpbook.course.jobs.softmax import NOT_FINITE
 from warpbook.errors import KernelError
 from warpbook.findings import Finding
 from warpbook.simulator.backend import Simulator, Trace
@@ -60,7 +61,7 @@ def simulate_case(trial: Trial, builds: Sequence[Build]) -> Trace:
 
 
 def _with_nan_origin(finding: Finding, trial: Trial, builds: Sequence[Build]) -> Finding:
-    if " is nan," not in finding.message:
+    if "nan" not in finding.message.lower():
         return finding
     origin = NanOrigin()
     simulation = Simulation(builds, find_faults=False, observers=[origin], debug_only=True)
@@ -69,4 +70,7 @@ def _with_nan_origin(finding: Finding, trial: Trial, builds: Sequence[Build]) ->
     if not origin.formula:
         return finding
     message = f"{finding.message} The first NaN arose on line {origin.line}, from {origin.formula}."
+    if origin.formula == "-inf - -inf":
+        message += " A running max that may see only -inf, or nothing, must start at -FLT_MAX."
+        message = message.replace(f" {NOT_FINITE}", "")
     return replace(finding, message=message, lines=(origin.line,))

@@ -25,6 +25,13 @@ _UNSET_VALUE_ADVICE = {
     "549": "Give it a value where it is declared.",
     "940": "Every path through the function must return a value.",
 }
+_EXPLANATIONS = {
+    'overloaded function "atomic': " (an atomic takes an address, such as `out` or `&count`)",
+    'overloaded function "__shfl': " (a shuffle takes a mask, one number, and a distance)",
+    'template "block_reduce"': " (name the type of a struct in braces: `MaxSum{max, sum}`)",
+    'template "absorb"': " (say how many values there are: `absorb<4>(seen, pack)`)",
+    "conversion function from .__(half|nv_bf)": " (convert first: `float(value)` or `T(value)`)",
+}
 _HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(|#\s*include\s*<(?:iostream|vector|string|chrono)>")
 
 
@@ -75,6 +82,8 @@ def _finding(match: re.Match[str], source: Source) -> Finding:
         text = text.replace(f'"{header_alias}"', f'"{name}"')
     if "unrecognized token" in text and not match["context"].isascii():
         text += " (the line has a character that is not plain ASCII, such as a curly quote)"
+    for pattern, explanation in _EXPLANATIONS.items():
+        text += explanation * bool(re.search(pattern, text))
     message = f"{own.get(match['file'], match['file'])}:{match['line']}: {text}"
     if advice := _UNSET_VALUE_ADVICE.get(match["number"]):
         return Finding("uninitialized", f"{message}. {advice}", lines)

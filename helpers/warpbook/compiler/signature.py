@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
+
+from warpbook.dtypes import dtype_of
 
 _POINTER, _CONST = 1 << 8, 1 << 9  # as in signature.hpp
 
@@ -51,7 +52,7 @@ class Parameter:
         """The type of the value or of what it points to; None for a struct or void."""
         if self._type.startswith("V"):
             return None
-        return np.dtype(ml_dtypes.bfloat16 if self._type == "E2" else self._type)
+        return dtype_of("bfloat16" if self._type == "E2" else self._type)
 
     @property
     def _type(self) -> str:

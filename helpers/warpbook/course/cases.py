@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from warpbook.dtypes import dtype_of
+
 Inputs = dict[str, Any]
 Recipe = Callable[[np.random.Generator], np.ndarray]
 
@@ -15,7 +17,10 @@ class Case:
         threads = inputs.get("threads")
         if isinstance(threads, tuple):
             threads = " x ".join(map(str, threads))
-        self.label = f"{label}, in blocks of {threads} threads" if threads else label
+        blocks = inputs.get("blocks")
+        grid = "blocks" if blocks is None else f"{blocks} block{'s' * (blocks > 1)}"
+        grid += f" of {threads} threads" if threads else ""
+        self.label = f"{label}, in {grid}" if threads or blocks else label
         self.shifts = dict(shifts or {})
         self._inputs = inputs
 
@@ -38,7 +43,9 @@ def fixed(values: Any, dtype: Any = np.float32) -> Recipe:
 
 
 def normal(*shape: int, scale: float = 1.0, mean: float = 0.0, dtype: Any = np.float32) -> Recipe:
-    return lambda rng: (rng.standard_normal(shape, np.float32) * scale + mean).astype(dtype)
+    return lambda rng: (rng.standard_normal(shape, np.float32) * scale + mean).astype(
+        dtype_of(dtype)
+    )
 
 
 def whole(*shape: int) -> Recipe:

@@ -48,6 +48,8 @@ class Puzzle:
     repeats: bool = False
     """Whether a second launch must give the same bits as the first."""
     host_is_puzzle: bool = False
+    more_budgets: Sequence[Budget] = ()
+    """On other inputs, where the host code has to choose well for each."""
 
     @property
     def kernels(self) -> tuple[str, ...]:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from warpbook.backend import Array
 from warpbook.checking import on_gpu
+from warpbook.dtypes import dtype_of
 from warpbook.errors import SetupError
 from warpbook.gpu import probe
 from warpbook.timing.measure import Progress, card_facts
@@ -83,7 +83,7 @@ def race(cases: Sequence[PeerCase], progress: Progress) -> Race:
 
 
 def make_inputs(watch: Any, case: PeerCase) -> tuple[Array, ...]:
-    dtype = ml_dtypes.bfloat16 if case.dtype == "bfloat16" else case.dtype
+    dtype = dtype_of(case.dtype)
     if case.job == "compare":
         rows, cols = case.shape
         return tuple(watch.random((rows, (cols + 31) // 32 * 32), dtype)[:, :cols] for _ in "ab")

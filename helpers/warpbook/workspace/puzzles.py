@@ -1,5 +1,6 @@
 """A puzzle as the learner has it: its file, its state, its hints."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,13 +10,18 @@ from warpbook.course.puzzle import Puzzle
 from warpbook.errors import CompileError
 from warpbook.files import write_whole
 from warpbook.workspace import store
-from warpbook.workspace.folder import Workspace, find_workspace
+from warpbook.workspace.folder import Workspace, WorkspaceError, find_workspace
 
 
 @dataclass(frozen=True)
 class PuzzleFile:
     puzzle: Puzzle
-    workspace: Workspace
+    _workspace: Workspace | None
+
+    @property
+    def workspace(self) -> Workspace:
+        """Looked for only when needed, so that the course can be listed from anywhere."""
+        return self._workspace or find_workspace()
 
     @property
     def name(self) -> str:
@@ -67,7 +73,8 @@ def open_puzzle(name: str, workspace: Workspace | None = None) -> PuzzleFile:
 
 def puzzles(workspace: Workspace | None = None) -> list[PuzzleFile]:
     """All the puzzles, in course order."""
-    workspace = workspace or find_workspace()
+    with contextlib.suppress(WorkspaceError):
+        workspace = workspace or find_workspace()
     return [PuzzleFile(puzzle, workspace) for puzzle in PUZZLES.values()]
 
 

@@ -15,6 +15,10 @@ ONE_EACH = Limit("busiest", 2, "No loop: each thread reads one element and write
 FOUR = Case("[0, 1, 2, 3]", x=fixed([0, 1, 2, 3]))
 
 
+def once_each(elements: int) -> Limit:
+    return Limit("bytes written", 4 * elements, "Spare threads should write nothing at all.")
+
+
 def launch_add_10(cu: Host, out: Array, x: Array) -> None:
     cu.kernel("add_10")((1,), (4,), (out, x))
 
@@ -76,7 +80,7 @@ PUZZLES = [
         """,
         cases=[*sized(normal, 5, threads=8), *sized(normal, 1, 31, 32)],
         large_cases=[],
-        budget=Budget(one(normal, 31), ONE_EACH),
+        budget=Budget(one(normal, 31), ONE_EACH, once_each(31)),
         picture=one(normal, 5, threads=8),
         view="threads",
         hints=[
@@ -101,7 +105,7 @@ PUZZLES = [
         """,
         cases=[*sized(normal, 10, threads=4), *sized(normal, 1, 255, 257, 1000)],
         large_cases=LARGE,
-        budget=Budget(one(normal, 1000), ONE_EACH),
+        budget=Budget(one(normal, 1000), ONE_EACH, once_each(1000)),
         picture=one(normal, 10, threads=4),
         view="threads",
         hints=[
@@ -158,9 +162,10 @@ PUZZLES = [
         ],
         large_cases=sized(normal, (1025, 2047)),
         budget=Budget(
-            one(normal, (32, 64)),
+            one(normal, (32, 56)),
             ONE_EACH,
-            Limit("sectors", 512, "Let threadIdx.x run along a row, where memory is contiguous."),
+            Limit("bytes written", 4 * 32 * 56, "A column past the edge lands in the next row."),
+            Limit("sectors", 448, "Let threadIdx.x run along a row, where memory is contiguous."),
         ),
         picture=one(normal, (3, 6), threads=(4, 2)),
         view="threads",

@@ -79,7 +79,8 @@ PUZZLES = [
         "tile_sums",
         CHAPTER,
         "Tiles",
-        "Split the block into tiles of 8 threads, give each tile a row, and sum it with "
+        "Split the block into tiles of 8 threads, give each tile a row of any length, and sum it "
+        "with "
         "`cg::reduce`. `out` starts as garbage.",
         RowSums(),
         launch_tile_sums,
@@ -99,7 +100,7 @@ PUZZLES = [
         picture=one(whole, (4, 8), threads=32),
         view="flow",
         hints=[
-            "`cg::tiled_partition<8>(block)` returns the tile that this thread is in.",
+            "`cg::tiled_partition<kTileSize>(block)` returns the tile that this thread is in.",
             "`tile.meta_group_rank()` is the tile's number in its block, and "
             "`tile.meta_group_size()` the number of tiles. `tile.thread_rank()` is 0 to 7.",
             "`cg::reduce(tile, value, cg::plus<float>())` gives every thread the tile's sum.",
@@ -223,12 +224,16 @@ PUZZLES = [
             pair((3, 35), (92, 40)),
             *(pair((3, 35), (92, 40), (2, col)) for col in (0, 1, 2, 31, 32, 34)),
             pair((2, 1101), (1104, 1108)),
-            pair((2, 1101), (1104, 1108), (1, 1099)),
+            *(pair((2, 1101), (1104, 1108), place) for place in ((0, 9), (1, 1099))),
         ],
         large_cases=LARGE,
         budget=Budget(
             pair((4, 2048), (2052, 2048)),
-            Limit("requests", 140, "Load a whole pack from each row, then compare their parts."),
+            Limit(
+                "requests",
+                140,
+                "Copy each pack first, as in `Floats left = ...`: only that is one load.",
+            ),
         ),
         picture=pair((2, 10), (12, 16), threads=4),
         view="threads",

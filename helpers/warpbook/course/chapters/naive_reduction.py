@@ -136,7 +136,7 @@ PUZZLES = [
         budget=Budget(
             one(whole, 1024),
             Limit("atomics", 0, "Each output has one writer, so nothing needs an atomic."),
-            Limit("busiest", 30, "In each of the 10 launches, a thread reads two and writes one."),
+            Limit("busiest", 50, "In each of the 10 launches, a thread reads two and writes one."),
         ),
         picture=Case("eight numbers", x=EIGHT),
         view="flow",

@@ -106,8 +106,9 @@ PUZZLES = [
             "A thread need not work on the slot with its own number.",
             "At gap 1, thread `t` should add into slot `2 * t`. And at gap 2?",
         ],
-        explanation="Now a warp either works with all its lanes or skips the level. But its lanes "
-        "reach for slots 2, 4, 8 apart, several of which are in the same bank and must take turns.",
+        explanation="Now at most one warp is partly idle, and the rest skip the level. But "
+        "its lanes reach for slots 2, 4, 8 apart, several of which are in the same bank and "
+        "must take turns.",
         ladder=SUM,
         rungs=["sum_interleaved"],
     ),
@@ -198,7 +199,7 @@ PUZZLES = [
         picture=passes(32, 2)[0],
         view="flow",
         hints=[
-            "Declare `Op op;`. Every `a + b` of `sum_eight` becomes `op(a, b)`.",
+            "Every `a + b` of `sum_eight` becomes `op(a, b)`.",
             "The zeros in `sum_eight` were the identity of addition. What are they for a max?",
             "On the host, one pass's output is the next pass's input, with its own length.",
         ],

@@ -121,7 +121,7 @@ PUZZLES = [
             "`softmax_block` of chapter 7 did this for one row.",
         ],
         explanation="With a block on each row, fewer rows are in progress at once. They are still "
-        "in the cache for the second and third pass, so memory sees little more than one read.",
+        "in the cache for the second and third read, so memory sees little more than one read.",
         ladder=ROWS,
         rungs=["softmax_row_thread", "softmax_row_warp"],
     ),
@@ -151,7 +151,7 @@ PUZZLES = [
             "First the new max, of `seen.max` and all 8 values. Then rescale `seen.sum` to it, "
             "once, and add the 8 exponentials.",
         ],
-        explanation="Within a tile it is the plain two-pass softmax, and between tiles the online "
+        explanation="Within a tile it is the plain softmax, and between tiles the online "
         "one. Nine exponentials do the work of sixteen. FlashAttention walks its rows this way.",
         ladder=ROWS,
         rungs=["softmax_row_warp", "softmax_row_block"],

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from warpbook.backend import Array, ceil_div
@@ -63,7 +62,7 @@ def with_and_without(label: str, x: object) -> list[Case]:
 def both_types(
     rows: int, cols: int, scale: float = 1.0, mean: float = 0.0, **more: Any
 ) -> list[Case]:
-    types = {"fp16": np.float16, "bf16": ml_dtypes.bfloat16}
+    types = {"fp16": "float16", "bf16": "bfloat16"}
     return [
         Case(
             f"{rows} x {cols:,} {name} values near {mean:g}",
@@ -91,6 +90,7 @@ PUZZLES = [
         cases=[
             *sized(normal, (2, 8), (3, 5), layout=SMALL),
             Case("values near -1000", x=normal(2, 7, mean=-1000), layout=SMALL),
+            Case("a row of -inf", x=edited(normal(2, 6), (1, -np.inf)), layout=SMALL),
             *sized(normal, (9, 100), (8, 128), layout=WIDE),
             Case("values near 1000", x=normal(3, 33, mean=1000), layout=WIDE),
         ],

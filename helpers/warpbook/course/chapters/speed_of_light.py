@@ -156,6 +156,14 @@ PUZZLES = [
         ladder=WIDTHS,
         rungs=["softmax_row_warp", "softmax_row_block"],
         host_is_puzzle=True,
+        more_budgets=[
+            Budget(
+                one(normal, (8, 512)),
+                passes(1, 8 * 512, "A warp can hold a row of 512."),
+                Limit("barriers", 0, "A warp can hold a row of 512, and needs no barrier."),
+            ),
+            Budget(one(normal, (2, 4096)), passes(1, 2 * 4096, "A block can hold a row of 4,096.")),
+        ],
     ),
     Puzzle(
         "cross_entropy",
@@ -179,7 +187,11 @@ PUZZLES = [
         budget=Budget(
             labelled(2, 4096),
             passes(1, 2 * 4096, "The online summary finds the max and the sum in one pass."),
-            Limit("requests", 100, "Load 16 bytes at a time."),
+            Limit(
+                "requests",
+                100,
+                "Copy each pack first, as in `Floats pack = ...`: only that is one load.",
+            ),
             Limit("busiest", 20, "All the block's threads should share the row."),
         ),
         picture=labelled(2, 512, threads=32),

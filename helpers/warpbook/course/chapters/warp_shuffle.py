@@ -72,8 +72,8 @@ PUZZLES = [
             "`__shfl_down_sync(kAllLanes, sum, 16)` returns the `sum` of the lane 16 higher.",
             "No `if`: every lane must make every call, even once its own result is of no use.",
         ],
-        explanation="A shuffle is the exchange and the barrier in one instruction. The upper lanes "
-        "end with junk, which does no harm because nobody asks for it.",
+        explanation="A shuffle waits for the lanes in its mask, so it needs no barrier. The "
+        "upper lanes end with junk, which does no harm because nobody asks for it.",
         ladder=SUM,
         rungs=["sum_atomic", "sum_sequential"],
     ),
@@ -207,7 +207,11 @@ PUZZLES = [
         large_cases=LARGE,
         budget=Budget(
             TWO_BLOCKS,
-            Limit("requests", 72, "Load a whole pack into a local variable, then add its parts."),
+            Limit(
+                "requests",
+                72,
+                "Copy each pack first, as in `Floats pack = ...`: only that is one load.",
+            ),
             Limit("sectors", 1032, "Neighbouring threads should read neighbouring packs."),
         ),
         picture=one(whole, 130, threads=32, blocks=1),
@@ -218,9 +222,9 @@ PUZZLES = [
             "of them.",
         ],
         explanation="Memory answers slowly, so its speed depends on how many bytes have been asked "
-        "for and not yet delivered. Wide loads keep four times as many under way.",
+        "for and not yet delivered. One wide load asks for four times as many.",
         ladder=SUM,
-        rungs=["sum_private", "sum_sequential", "sum_block"],
+        rungs=["sum_sequential", "sum_eight", "sum_block"],
     ),
     Puzzle(
         "sum_repeatable",

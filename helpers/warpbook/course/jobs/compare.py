@@ -63,7 +63,9 @@ class Compare(Job):
             return "That is a number of blocks, not a yes or no: the blocks' verdicts were added."
         failing = ~_holds(inputs)
         if failing.sum() == 1:
-            return f"The difference at {element('a', failing)[0]} never reached the result."
+            place, index = element("a", failing)
+            pair = f"{inputs['a'][index]:g} against {inputs['b'][index]:g}"
+            return f"The relation fails at {place} ({pair}), and that never reached the result."
         a, b, cols = inputs["a"], inputs["b"], inputs["cols"]
         if failing.any():
             return "The differences cancelled, or were missed. Flags merge with AND, not with ==."

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from warpbook.course.cases import Case, Inputs, edited, normal, size_label
@@ -10,6 +9,7 @@ from warpbook.course.jobs.base import Job, Output, Outputs, Rerun
 
 # Rounding x - max costs up to 2^-24 of 88, and a sum of thousands of terms about as much.
 _RELATIVE_ERROR = 3e-5
+NOT_FINITE = "Some outputs are NaN or infinite: look for a sum of 0, or one that overflowed."
 
 
 def reference(x: np.ndarray, axis: int) -> Any:
@@ -20,6 +20,8 @@ def reference(x: np.ndarray, axis: int) -> Any:
 
 def softmax_tolerance(want: np.ndarray, dtype: Any) -> Any:
     """Relative, because an absolute tolerance accepts zeros once rows are long."""
+    import ml_dtypes  # slow to import, and `warpbook list` has no need of it
+
     number = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     floor = max(float(number.smallest_subnormal), 2.0**-125)
     return (_RELATIVE_ERROR + float(number.eps) / 2) * want + floor
@@ -101,10 +103,7 @@ class Softmax(Job):
             if extreme.max() > 0:
                 return "expf overflows above 88.7. Subtract the max from every value first."
             return "Every exponential underflowed to 0. Subtract the max, and start it below all."
-        return (
-            "If a thread or a tile has seen only -inf, or nothing, then -inf minus -inf is NaN: "
-            "start a running max at -FLT_MAX. Otherwise, look for a sum of 0."
-        )
+        return NOT_FINITE
 
 
 class BlockwiseTile(Job):
@@ -118,7 +117,7 @@ class BlockwiseTile(Job):
         x = inputs["x"].astype(np.float64)
         if inputs.get("ignore_nan"):
             x = np.where(np.isnan(x), -np.inf, x)
-        maxima = np.nanmax(x, axis=1)
+        maxima = np.nanmax(x, axis=1).clip(np.finfo(np.float32).min)
         out = np.exp(x - maxima[:, None])
         return {"maxima": maxima, "out": out, "sums": out.sum(axis=1)}
 

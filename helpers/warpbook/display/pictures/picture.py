@@ -32,7 +32,7 @@ def draw_puzzle(puzzle: Puzzle, path: Path, view: str | None, launch: Launcher |
     view = view or puzzle.view
     if view not in VIEWS:
         raise ArgumentError(f"The view is {view!r}. It takes one of: {', '.join(VIEWS)}.")
-    recording = record(puzzle, path, launch, as_written=view in ("threads", "flow"))
+    recording = record(puzzle, path, launch, view)
     figure = VIEWS[view](recording)
     letters = int(13 * figure.get_figwidth())
     title = textwrap.fill(recording.title, int(0.8 * letters))

@@ -21,7 +21,8 @@ _ORIGINS = 31
 _ADVICE = {
     "shared": "Write every slot that is read, and put a barrier between the writes and the reads.",
     "local": "Give every element a value before it is read.",
-    "shuffle": "Keep all 32 lanes in the shuffle, and give the spare ones a neutral value.",
+    "shuffle": "Every lane must come here: look for a `return` or an `if` that only some threads "
+    "take. Give spare lanes a neutral value instead.",
     "variable": "Give it a value where it is declared.",
 }
 

@@ -70,7 +70,7 @@ class Races(Ordering):
             machine.report(
                 "race",
                 f"{machine.describe(late)} uses the shared memory of another block, which may "
-                "have exited by then. End the kernel with a cluster.sync().",
+                "have exited by then. Put another cluster.sync() after it.",
                 [self._sites[self._remote_time[late[0]] - 1].line],
             )
 
@@ -254,9 +254,16 @@ class Races(Ordering):
                 "They are in different blocks, which __syncthreads() does not order. Use a second "
                 "launch or grid.sync(), or hand over with __threadfence() and then an atomic."
             )
-        if one >> 5 == other >> 5:
+        if first.line == second.line and first.manner.kind == "load":
             return (
-                "Even the lanes of one warp need not move in step, volatile or not: put a "
-                "__syncwarp() or __syncthreads() between the two."
+                "In one step, a thread overwrites a slot that another still needs. Guard the step "
+                "so that nobody writes such a slot, or read, pass a barrier, and only then write."
+            )
+        if one >> 5 == other >> 5:
+            volatile = ", volatile or not" * (first.manner.volatile or second.manner.volatile)
+            return (
+                f"Even the lanes of one warp need not move in step{volatile}. Put a barrier "
+                "between "
+                "the two: __syncthreads(), or __syncwarp() where only one warp takes part."
             )
         return "Put a __syncthreads() between the two."

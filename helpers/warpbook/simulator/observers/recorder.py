@@ -68,7 +68,8 @@ def _members(bits: int) -> tuple[int, ...]:
 class Recorder(Tagger):
     dtype = np.dtype(object)
 
-    def __init__(self) -> None:
+    def __init__(self, follows_values: bool) -> None:
+        self._follows_values = follows_values
         self.steps: list[Step] = []
         self.nodes: list[Node] = []
         self._launch = 0
@@ -109,6 +110,8 @@ class Recorder(Tagger):
         return np.array([self._computed(s, s % size, own, bits) for s, own, bits in lanes], object)
 
     def carry(self, access: Access) -> None:
+        if not self._follows_values:
+            return
         region, manner = access.region, access.manner
         is_global = region.space == "global"
         drawn = region.space in ("global", "shared") and not region.is_internal
