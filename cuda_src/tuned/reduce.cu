@@ -6,7 +6,14 @@
 
 // As in NumPy, a NaN is passed on.
 struct MaxOrNan : Max {
-  __device__ float operator()(float a, float b) const { return a > b || isnan(a) ? a : b; }
+  __device__ float operator()(float a, float b) const {
+#if __CUDA_ARCH__ >= 800
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return isnan(a) | isnan(b) ? NAN : fmaxf(a, b);
+#endif
+  }
 };
 
 // A block's result and the news that it is there travel in one word, so no fence is needed and

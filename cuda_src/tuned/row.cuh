@@ -38,12 +38,28 @@ struct Row {
 template <int Bytes>
 using Words = Pack<unsigned, Bytes / 4>;
 
+// From global memory. On a small array, going past the L1 saves about 0.1 us. On a large one it
+// costs 1%.
+template <int Bytes>
+__device__ Words<Bytes> load_words(const void* from) {
+#ifdef SMALL_ARRAY
+  if constexpr (Bytes == 16) {
+    Words<16> words;
+    asm volatile("ld.global.nc.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "l"(__cvta_generic_to_global(from)));
+    return words;
+  }
+#endif
+  return *static_cast<const Words<Bytes>*>(from);
+}
+
 template <int N, class T>
 __device__ Pack<T, N> load(const T* from) {
   if constexpr (N == 1) {
     return {*from};
   } else {
-    return __builtin_bit_cast(Pack<T, N>, *reinterpret_cast<const Words<sizeof(T) * N>*>(from));
+    return __builtin_bit_cast(Pack<T, N>, load_words<sizeof(T) * N>(from));
   }
 }
 

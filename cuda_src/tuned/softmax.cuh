@@ -64,7 +64,7 @@ struct Held {
     if constexpr (Streaming && kWords == 4) {
       if (present) raw[k] = __builtin_bit_cast(Raw, __ldcs(reinterpret_cast<const uint4*>(from)));
     } else if constexpr (Padded::kSize == N) {
-      if (present) raw[k] = *reinterpret_cast<const Raw*>(from);
+      if (present) raw[k] = load_words<sizeof(Raw)>(from);
     } else {
       if (present) raw[k][0] = *reinterpret_cast<const unsigned short*>(from);
     }

@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(kThreads)
 #pragma unroll
   for (int k = 0; k < kPacks; ++k) {
     int column = span.head + (k * kThreads + t) * N;
-    if (k * kThreads + t < packs) store(out + column, load<N>(tile + column));
+    if (k * kThreads + t < packs) store(out + column, *reinterpret_cast<Pack<T>*>(tile + column));
   }
   if (t < span.loose) out[loose] = tile[loose];
 }

@@ -37,7 +37,7 @@ def simulated(monkeypatch):
 # path: (shape, axis, offset, padding, dtype, card, parts of the names of the kernels that it takes)
 SOFTMAX_PATHS = {
     "short rows": (
-        (700, 10),
+        (900, 10),
         -1,
         0,
         0,
@@ -46,7 +46,7 @@ SOFTMAX_PATHS = {
         ["short_rows<__nv_bfloat16, 10, 1"],
     ),
     "short rows, in teams": (
-        (70, 77),
+        (120, 77),
         -1,
         1,
         0,
@@ -79,7 +79,8 @@ SOFTMAX_PATHS = {
         SIMULATED_CARD,
         ["columns<__nv_bfloat16, 8, 4, 256"],
     ),
-    "tiny columns": ((5, 7), 0, 0, 0, "fp32", H100, ["columns<float, 1, 1, 8"]),
+    "few short columns": ((5, 8), 0, 0, 0, "fp32", H100, ["columns<float, 1, 5, 64"]),
+    "tiny columns": ((20, 7), 0, 0, 0, "fp32", H100, ["columns<float, 1, 1, 8"]),
     "a middle axis": ((3, 100, 6), 1, 0, 2, "fp32", SIMULATED_CARD, ["columns<float, 2,"]),
     "odd columns": ((50, 33), 0, 1, 0, "fp16", SIMULATED_CARD, ["columns<__half, 1,"]),
     "a cluster of columns": ((600, 64), 0, 0, 0, "fp32", SIMULATED_CARD, ["cluster_columns"]),
@@ -131,7 +132,7 @@ def test_64_bit_indexes(simulated, monkeypatch):
     simulated()
     monkeypatch.setattr(arrays, "LONG_INDEX_FROM", 1)
     assert_streaming((40, 130), np.float32, 1, 4)
-    for shape, axis in (((700, 10), 1), ((3, 1001), 1), ((3, 40, 8), 1)):
+    for shape, axis in (((900, 10), 1), ((3, 1001), 1), ((3, 40, 8), 1)):
         assert_softmax(placed(noise(shape, np.float32)), axis)
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from warpbook.display.document import Document, Table, Text
-from warpbook.display.figures import BLUE, GREY, INK, SKY, Shown, new_figure
+from warpbook.display.figures import BLUE, GREEN, GREY, INK, SKY, Shown, new_figure
 from warpbook.timing.peer_libraries import OURS, PEERS
 from warpbook.timing.peers import Race
 
@@ -14,6 +14,7 @@ _GROUPS = {
     "open": (BLUE, "the best library is well short of the memory's limit"),
     "level": (GREY, "the best library is near the limit"),
     "sweep": (SKY, "odd shapes"),
+    "random": (GREEN, "random shapes"),
 }
 
 

@@ -16,6 +16,7 @@ from warpbook.errors import ArgumentError
 from warpbook.files import course_root
 
 PACK_BYTES = 16
+_SMALL_BYTES = 8 << 20
 LONG_INDEX_FROM = 1 << 30  # half of what an int holds, because spare threads index past the end
 C_TYPES = {
     np.dtype(np.float32): "float",
@@ -84,10 +85,11 @@ def allocator(backend: Backend, x: Array, misalignment: int) -> Callable[[], Arr
 
 @dataclass(frozen=True)
 class Tuned:
-    """The kernels of cuda_src/tuned, with indexes as wide as some arrays need."""
+    """The kernels of cuda_src/tuned, as compiled for arrays of some size."""
 
     backend: Backend
     long_index: bool
+    is_small: bool
 
     @classmethod
     def for_arrays(cls, backend: Backend, *arrays: Array) -> "Tuned":
@@ -96,7 +98,11 @@ class Tuned:
             // x.itemsize
             for x in arrays
         )
-        return cls(backend, max(*spans, arrays[0].size) >= LONG_INDEX_FROM)
+        return cls(
+            backend,
+            max(*spans, arrays[0].size) >= LONG_INDEX_FROM,
+            arrays[0].nbytes <= _SMALL_BYTES,
+        )
 
     def record(self, *numbers: int) -> np.ndarray:
         """A struct of `Index` fields. One argument costs CuPy less time than several."""
@@ -119,7 +125,7 @@ def _compiled(tuned: Tuned, file: str, name: str) -> Kernel:
         [name],
         # Softmax flushes subnormals, which makes an exponential one instruction.
         keep_subnormals="softmax" not in file,
-        defines=("LONG_INDEX",) * tuned.long_index,
+        defines=("LONG_INDEX",) * tuned.long_index + ("SMALL_ARRAY",) * tuned.is_small,
     )
     return tuned.backend.kernels(builds)[name]
 

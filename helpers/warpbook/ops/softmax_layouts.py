@@ -38,7 +38,7 @@ def for_rows(
         fewest = 2 * width if is_ragged else min(count, 2)  # a lane for each loose element
         return min(max(power_of_two_from(ceil_div(count, per_thread)), fewest), _MOST_THREADS)
 
-    team, most = team_for(packs), 9 if width > 1 else 18
+    team, most = (1 if width == 1 and packs <= 4 else team_for(packs)), 9 if width > 1 else 18
     if team <= 32:
         return Layout(
             min(max(power_of_two_from(rows * team), 32), 128), team, max(ceil_div(packs, team), 1)
@@ -59,8 +59,15 @@ def for_rows(
     return Layout(threads, threads, held, ceil_div(packs, threads * held))
 
 
+def are_few_short_columns(card: Card, length: int, columns: int) -> bool:
+    """Then a thread for each, with no exchange at all, is quickest."""
+    return length <= 16 and columns <= card.multiprocessors * 128
+
+
 def for_columns(card: Card, length: int, across: int, pack_bytes: int) -> Layout:
     """`across` is the number of packs that lie side by side."""
+    if pack_bytes <= 4 and are_few_short_columns(card, length, across):
+        return Layout(64, 64, length)
     # Wide strips suit the memory: 256 bytes are 4% faster than 128, and those 8% faster than 64.
     is_wide = pack_bytes == PACK_BYTES
     threads, most, lanes = (256, 17, 16) if is_wide else (512, 24, 64)

@@ -41,7 +41,11 @@ def plan_softmax(backend: Backend, x: Array, axis: int, ignore_nan: bool) -> Cal
         return lambda x: ops.softmax(x.copy(), axis, ignore_nan)
     elements, tuned = Elements.of(backend, x), Tuned.for_arrays(backend, x)
     if inner == 1:
-        in_step = (pitch - length) % elements.per_pack == 0
+        is_ragged = elements.misalignment or length % elements.per_pack
+        is_tiny = (
+            length <= 512 and x.size <= 64 * backend.card.multiprocessors
+        )  # peeling would cost more than packs save
+        in_step = (pitch - length) % elements.per_pack == 0 and not (is_ragged and is_tiny)
         allocate = allocator(backend, x, elements.misalignment * in_step)
         run = _plan_rows(tuned, elements, outer, length, pitch, in_step, ignore_nan)
     else:
@@ -67,7 +71,7 @@ def _plan_rows(
 ) -> Run:
     is_ragged = bool(elements.misalignment or cols % elements.per_pack)
     is_short = is_ragged and cols <= LONGEST_SHORT_ROW
-    if is_short and pitch == cols and rows * cols > tuned.backend.card.multiprocessors * 1024:
+    if is_short and pitch == cols and rows * cols > tuned.backend.card.multiprocessors * 4096:
         return _plan_short_rows(tuned, elements, rows, cols, ignore_nan)
     width = elements.per_pack if in_step and not is_short else 1
     is_ragged &= width > 1
@@ -101,6 +105,8 @@ def _plan_columns(
     ignore_nan: bool,
 ) -> Run:
     width = math.gcd(elements.per_pack, elements.misalignment, inner, pitch)
+    if softmax_layouts.are_few_short_columns(tuned.backend.card, length, outer * inner):
+        width = 1
     across = outer * inner // width
     layout = softmax_layouts.for_columns(tuned.backend.card, length, across, width * elements.size)
     strip = (elements.c_type, width, layout.packs, layout.team, ignore_nan, layout.threads)

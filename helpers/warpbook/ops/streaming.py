@@ -15,6 +15,7 @@ from warpbook.ops.arrays import Elements, Tuned, allocator, instance, pitch_of, 
 
 RELATIONS = ("eq", "lt", "gt")
 MAILBOXES = 1024
+_TINY = 1024  # elements. With a thread or two for each, peeling costs more than packs save.
 
 _mailboxes: dict[Any, Array] = {}
 
@@ -74,7 +75,11 @@ def _walk(
             backend, arrays[-1]
         ) == elements
         is_ragged = bool(elements.misalignment or cols % per_pack or pitch % per_pack)
-        width = per_pack if in_step and (not is_ragged or cols >= 8 * per_pack) else 1
+        width = (
+            per_pack
+            if in_step and (not is_ragged or (cols >= 8 * per_pack and x.size > _TINY))
+            else 1
+        )
         return Walk(
             tuned,
             elements,
@@ -126,7 +131,7 @@ def reduce_layout(walk: Walk) -> tuple[int, int]:
     """Threads, and loads for each thread and array. A single block needs no hand-over."""
     packs = walk.rows * walk.places
     if packs <= 512 * 8:
-        return 512, power_of_two_from(ceil_div(packs, 256)) if packs <= 2048 else 8
+        return 512, power_of_two_from(ceil_div(packs, 512))
     return 256 if packs <= 1 << 18 else 512, 8 if walk.width == 1 else 2 if packs <= 1 << 15 else 4
 
 

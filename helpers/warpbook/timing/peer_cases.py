@@ -1,5 +1,6 @@
 """The cases on which `warpbook.ops` races the libraries."""
 
+import random
 from dataclasses import dataclass
 
 
@@ -10,7 +11,7 @@ class PeerCase:
     shape: tuple[int, ...]
     dtype: str = "float32"
     group: str = "open"
-    """open: the best library is well short of the limit. level: it is near it. sweep: untuned."""
+    """open: the best library is well short of the limit. level: it is near it. Else odd shapes."""
     offset: int = 0
     """Elements by which the input is off its alignment."""
 
@@ -56,6 +57,21 @@ MAIN = [
     *_cases("level", "rows", F32, (2**22, 10), *_USUAL_ROWS),
     *_cases("level", "rows", BF16, *_USUAL_ROWS),
 ]
+
+
+def random_cases(seed: int, count: int) -> list[PeerCase]:
+    """Shapes that nobody chose, with sizes spread evenly over their logarithm."""
+    rng, cases = random.Random(seed), []
+    jobs = ("add", "sum", "max", "compare", "vector", *["rows"] * 6, *["columns"] * 4)
+    for _ in range(count):
+        job, power, multiple = rng.choice(jobs), rng.uniform(8, 27), rng.choice((1, 8))
+        split = rng.uniform(1, power - 1) if job in ("compare", "rows", "columns") else power
+        last = max(round(2**split / multiple), 1) * multiple
+        shape = (last,) if split == power else (round(2 ** (power - split)), last)
+        offset = rng.choice((0, 0, 0, 1)) * (job != "compare")
+        cases.append(PeerCase(job, shape, rng.choice((F32, F32, F16, BF16)), "random", offset))
+    return cases
+
 
 # Odd widths, each side of the dispatch thresholds, tall, wide, tiny, and offset views.
 SWEEP = [
@@ -104,4 +120,5 @@ SWEEP = [
     ),
     *_cases("sweep", "columns", F32, (3000, 9001), (8200, 4000), (20_000, 40), (5_000_000, 3)),
     *_cases("sweep", "columns", BF16, (500, 100_000), (4097, 8192)),
+    *random_cases(seed=1, count=80),
 ]
