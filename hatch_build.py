@@ -24,11 +24,12 @@ class CleanNotebooks(BuildHookInterface):
         self._folder.cleanup()
 
     def _committed(self, path: Path) -> bytes:
-        if not Path(self.root, ".git").exists():
+        """Outside a git checkout, the file as it is."""
+        command = ["git", "show", f"HEAD:./notebooks/{path.name}"]
+        try:
+            return subprocess.check_output(command, cwd=self.root, stderr=subprocess.DEVNULL)
+        except (OSError, subprocess.CalledProcessError):
             return path.read_bytes()
-        return subprocess.check_output(
-            ["git", "show", f"HEAD:notebooks/{path.name}"], cwd=self.root
-        )
 
 
 def _without_outputs(content: bytes) -> str:

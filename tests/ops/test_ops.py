@@ -1,6 +1,7 @@
 """These run on the GPU where there is one. Dispatch paths always run in the simulator."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,10 @@ import pytest
 import warpbook as wb
 from ops_cases import DTYPES, assert_softmax, assert_streaming, host, noise, placed, with_hard_lines
 from warpbook import loading
+from warpbook.compiler.build import Target, build
+from warpbook.compiler.source import read_source
 from warpbook.errors import ArgumentError
+from warpbook.files import course_root
 from warpbook.ops import arrays, softmax_plan
 from warpbook.simulator.backend import SIMULATED_CARD, Simulator
 
@@ -205,3 +209,26 @@ def test_16_bit_sums_accumulate_in_fp32():
 def test_bad_calls(call, says):
     with pytest.raises(ArgumentError, match=says):
         call(array([1, 2]))
+
+
+@pytest.mark.parametrize("arch", [75, 90])
+def test_every_file_outside_the_puzzles_compiles(arch):
+    walk = "__nv_bfloat16, Walk<8, 2, 32, false, true, 256>"
+    kernels = {
+        "add.cu": [f"add<{walk}>"],
+        "reduce.cu": [f"reduce<{walk}, MaxOrNan, false>", f"compare<{walk}, lt, false>"],
+        "softmax_rows.cu": ["rows<__half, 8, 4, 256, true, true, 256, whole>"],
+        "softmax_short_rows.cu": ["short_rows<__nv_bfloat16, 10, 1, 2, false>"],
+        "softmax_columns.cu": ["columns<float, 4, 8, 16, false, 256, whole>"],
+        "stopwatch.cu": ["hold", "evict", "fill"],
+    }
+    paths = [
+        *(course_root() / "cuda_src/tuned").glob("*.cu"),
+        *Path(wb.__file__).parent.rglob("stopwatch.cu"),
+    ]
+    assert {path.name for path in paths} == kernels.keys()
+    for path in paths:
+        (built,) = build(
+            read_source(path), kernels[path.name], Target(arch, defines=("SMALL_ARRAY",))
+        )
+        assert built.warnings == ()

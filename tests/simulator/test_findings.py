@@ -197,6 +197,20 @@ CASES = {
     ),
     "unset branch": case("uninitialized", SLOTS + "if (s[t] > 0) out[i] = 1; // here"),
     "unset index": case("uninitialized", "int a[4];\na[0] = 1;\nout[i] = x[a[t % 4] & 7]; // here"),
+    "bit fields": case(
+        None,
+        "Bits b;\nb.low = t;\nb.high = 1;\nflags[i] = sum(b);",
+        head="struct Bits { int low : 8, high : 9; };\n__device__ int sum(Bits& b) { return b.low + b.high; }",
+    ),
+    "coalesced threads": case(
+        None, "if (t % 3 == 0) flags[i] = cg::coalesced_threads().size();", head=GROUPS
+    ),
+    "atomic_ref": case(
+        None,
+        "cuda::atomic_ref<float, cuda::thread_scope_device>(*out).fetch_add(1);",
+        head="#include <cuda/atomic>",
+        blocks=2,
+    ),
     "no return": case(
         "uninitialized",
         "out[i] = f(t);",

@@ -1,5 +1,8 @@
 """A file as people really save it gives the same verdict as a clean one, or names the cause."""
 
+import signal
+import threading
+
 import pytest
 
 import warpbook as wb
@@ -109,6 +112,16 @@ def test_a_compile_that_never_ends_costs_one_check(answer, monkeypatch):
         patch.setattr(build, "COMPILE_SECONDS", 2)
         assert "The compiler did not finish" in wb.check("add_10").findings[0].message
     answer("add_10", replace={"10.0f": "10.00f"})
+    assert wb.check("add_10").passed
+
+
+def test_an_interrupt_stops_a_compile(answer):
+    answer("add_10").write_text(ENDLESS_COMPILE)
+    threading.Timer(1.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        wb.check("add_10")
+    assert not any(worker.running for worker in build._workers)
+    answer("add_10", replace={"10.0f": "10.000f"})
     assert wb.check("add_10").passed
 
 

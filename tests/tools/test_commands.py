@@ -157,7 +157,7 @@ def test_a_wheel_carries_the_course_and_nothing_of_the_learners(tmp_path):
         "cuda_src/include/.ipynb_checkpoints/a.cuh",
         "cuda_src/puzzles/01_add_10/add_10.cu",
     ):
-        (copy / name).parent.mkdir(exist_ok=True)
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
         (copy / name).write_text("the learner's")
     notebook = nbformat.read(copy / "notebooks/01_add_10.ipynb", 4)
     notebook.cells[1].outputs = [nbformat.v4.new_output("stream", text="the learner's")]

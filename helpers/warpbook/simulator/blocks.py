@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import and_, or_
 
-from warpbook.simulator.ptx import Function, Instruction, Register, Symbol
+from warpbook.simulator.ptx import Constant, Function, Instruction, Register, Symbol
 
 MEETINGS = {"bar", "barrier", "shfl", "vote", "match", "redux"}
 """Instructions that may wait for other threads. Each has a block to itself."""
@@ -60,6 +60,16 @@ class FlowGraph:
                     seen.add(user)
                     pending += user.writes()
         return True
+
+    def clears_bit_field(self, masking: Instruction) -> bool:
+        """Whether this `and` masks a word that is then stored back where it came from."""
+        if not isinstance(masking.inputs[1], Constant):
+            return False
+        body = next(block.body for block in self.blocks if masking in block.body)
+        place = body.index(masking)
+        loads = (each for each in body[:place] if each.opcode == "ld")
+        sources = [load.inputs[0] for load in loads if load.outputs == masking.inputs[:1]]
+        return any(each.opcode == "st" and each.inputs[0] in sources for each in body[place:])
 
     @cached_property
     def _users(self) -> dict[str, list[Instruction]]:

@@ -99,7 +99,13 @@ class AddressMap:
         self.variables: dict[int, Variable] = {}
         """By region number; for shared variables, by minus their number."""
         self.dynamic_name = DYNAMIC_SHARED.name
+        self.functions: list[str] = []
         self._shared_count = 0
+
+    def function_address(self, name: str) -> int:
+        if name not in self.functions:
+            self.functions.append(name)
+        return self.functions.index(name) + 1
 
     def address(self, variable: Variable) -> int:
         if variable.size is None and variable is not DYNAMIC_SHARED:

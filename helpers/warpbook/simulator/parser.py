@@ -38,8 +38,11 @@ class Module:
         self._declarations = {match[1]: match[0] for match in _VARIABLE.finditer(self.text)}
         self._variables: dict[str, Variable] = {}
 
+    def defines(self, function: str) -> bool:
+        return function in self._headers
+
     def function(self, name: str) -> Function:
-        if name not in self._headers:
+        if not self.defines(name):
             raise UnsupportedError(f"a call to {name}")
         header, depth = self._headers[name], 1
         for brace in re.compile("[{}]").finditer(self.text, header.end()):
@@ -235,8 +238,11 @@ class _FunctionParser:
         if groups and (groups[0][0] == "(" if opcode == "call" else writes):
             result.outputs = self._operands(groups.pop(0))
         if opcode in ("bra", "call"):
-            (target,) = self._operands(groups.pop(0))
-            result.target = target.name if isinstance(target, Symbol) else "a function pointer"
+            (target,) = self._operands(tokens_of_target := groups.pop(0))
+            if isinstance(target, Symbol):
+                result.target = target.name
+            else:  # through a pointer, which takes the place of the prototype
+                groups[-1:] = [tokens_of_target]
         result.inputs = [each for group in groups for each in self._operands(group)]
         return self._with_implied_registers(result)
 

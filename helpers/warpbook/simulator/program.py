@@ -10,6 +10,7 @@ from warpbook.simulator.memory import AddressMap
 from warpbook.simulator.parser import Module
 from warpbook.simulator.ptx import Instruction, UnsupportedError
 
+VARYING_CALL = "a call through a pointer that leads to different functions"
 Action = Callable[[Group], None]
 
 
@@ -50,14 +51,15 @@ class Frame:
     """The user's line that led here."""
     _callees: dict[Block, "Frame"] = field(default_factory=dict)
 
-    def callee(self, call: Block, program: Program) -> "Frame":
+    def callee(self, call: Block, graph: FlowGraph) -> "Frame":
         if call not in self._callees:
             assert call.ending
-            graph = program.graph(call.ending.target)
             if any(frame.graph is graph for frame in self.chain()):
                 raise UnsupportedError("recursion")
             position, line = (*self.position, call.rank), call.ending.line or self.line
             self._callees[call] = Frame(graph, self, call, position, line)
+        if self._callees[call].graph is not graph:
+            raise UnsupportedError(VARYING_CALL)
         return self._callees[call]
 
     def chain(self) -> list["Frame"]:

@@ -77,7 +77,7 @@ class Instruction:
     inputs: list[Operand] = field(default_factory=list)
     guard: Register | None = None
     target: str = ""
-    """The label of a branch, or the function of a call."""
+    """A branch's label, or a call's function. Without one, the last input points to it."""
     line: int = 0
     """The line of the .cu file that it comes from; 0 where only the caller can tell."""
     own: bool = False

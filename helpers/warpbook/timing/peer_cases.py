@@ -120,5 +120,5 @@ SWEEP = [
     ),
     *_cases("sweep", "columns", F32, (3000, 9001), (8200, 4000), (20_000, 40), (5_000_000, 3)),
     *_cases("sweep", "columns", BF16, (500, 100_000), (4097, 8192)),
-    *random_cases(seed=1, count=80),
+    *random_cases(seed=3, count=80),
 ]

@@ -49,5 +49,8 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
         binder = _BINDERS.get(instruction.opcode)
     if binder is None:
         raise UnsupportedError(f"the instruction {instruction.name}")
-    action = machine.program.actions[instruction] = binder(instruction, machine)
-    return action
+    try:
+        machine.program.actions[instruction] = binder(instruction, machine)
+    except (LookupError, ValueError):  # a form of it that its binder does not know
+        raise UnsupportedError(f"the instruction {instruction.name}") from None
+    return machine.program.actions[instruction]

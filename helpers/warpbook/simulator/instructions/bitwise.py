@@ -154,6 +154,9 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
         return pure(instruction, machine, partial(_find_top_bit, "shiftamt" in modifiers), dtype)
     function, typed = _OPERATIONS[opcode]
     types = [dtype] * typed + [U32] * 2
+    if opcode == "and" and machine.frame.graph.clears_bit_field(instruction):
+        # Setting one field reads the whole word, whose other fields may well be unset.
+        return pure(instruction, machine, function, types, lambda values, tags: tags[1])
     if opcode == "and" or (opcode == "or" and dtype == BOOL):
         return pure(instruction, machine, function, types, partial(_unless_decided, opcode == "or"))
     return pure(instruction, machine, function, types)

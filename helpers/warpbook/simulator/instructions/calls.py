@@ -8,6 +8,7 @@ from warpbook.simulator.access import Manner
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions import loads, printing
 from warpbook.simulator.instructions.operands import S64, U32, reader, tag_of, write
+from warpbook.simulator.program import VARYING_CALL
 from warpbook.simulator.ptx import BITS, Instruction, Operand, Register, UnsupportedError, Variable
 
 if TYPE_CHECKING:
@@ -29,12 +30,21 @@ def enter(group: Group, call: Instruction) -> None:
             write(group, output, np.zeros(1, U32), None)
         group.block = block.next
         return
-    callee = group.frame.callee(block, machine.program)
-    for argument, parameter in zip(call.inputs, callee.graph.function.parameters, strict=True):
+    graph = machine.program.graph(call.target or _pointed_to(group, call.inputs[-1]))
+    callee = group.frame.callee(block, graph)
+    for argument, parameter in zip(call.inputs, graph.function.parameters, strict=False):
         _pass(group, argument, parameter)
     for name in call.reads():
         group.registers.pop(name, None)
     group.frame, group.block = callee, callee.graph.blocks[0]
+
+
+def _pointed_to(group: Group, pointer: Operand) -> str:
+    functions = group.machine.program.addresses.functions
+    addresses = reader(pointer, S64, group.machine)(group)
+    if not (1 <= addresses.min() == addresses.max() <= len(functions)):
+        raise UnsupportedError(VARYING_CALL)
+    return functions[int(addresses[0]) - 1]
 
 
 def leave(group: Group) -> None:

@@ -17,6 +17,7 @@ from warpbook.simulator.ptx import (
     Instruction,
     Operand,
     Register,
+    Symbol,
     UnsupportedError,
     Variable,
 )
@@ -67,8 +68,10 @@ def _constant(operand: Operand, dtype: np.dtype, machine: "Machine") -> np.ndarr
         offset, operand = operand.offset, operand.base
     if isinstance(operand, Variable):
         operand = Constant(machine.program.addresses.address(operand) + offset)
+    if isinstance(operand, Symbol) and machine.program.module.defines(operand.name):
+        operand = Constant(machine.program.addresses.function_address(operand.name))
     if not isinstance(operand, Constant):
-        raise UnsupportedError("a pointer to a function")
+        raise UnsupportedError(f"an operand of {machine.instruction.name}")
     if dtype == BOOL or (dtype.kind == "f" and not operand.float_size):
         return np.array([operand.value]).astype(dtype)
     bits = np.array([int(operand.value) % 2**64], U64)
