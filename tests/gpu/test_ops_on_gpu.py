@@ -4,11 +4,12 @@ import pytest
 import warpbook as wb
 from ops_cases import DTYPES, assert_softmax, assert_streaming, host, noise, placed, with_hard_lines
 from warpbook.loading import default_backend
-from warpbook.timing.peer_cases import SWEEP
+from warpbook.timing.peer_cases import ODD, random_cases
 
 pytestmark = pytest.mark.gpu
 
-SOFTMAX_SWEEP = [case for case in SWEEP if case.job in ("vector", "rows", "columns")]
+SHAPES = [*ODD, *random_cases(seed=3, count=80)]
+SOFTMAX_SWEEP = [case for case in SHAPES if case.job in ("vector", "rows", "columns")]
 
 
 @pytest.mark.parametrize("case", SOFTMAX_SWEEP, ids=lambda case: case.label)

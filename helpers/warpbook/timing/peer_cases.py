@@ -74,7 +74,7 @@ def random_cases(seed: int, count: int) -> list[PeerCase]:
 
 
 # Odd widths, each side of the dispatch thresholds, tall, wide, tiny, and offset views.
-SWEEP = [
+ODD = [
     *_cases("sweep", "add", F32, 1, 1000, 3_000_001),
     *_cases("sweep", "add", F16, 50_000_001, offset=3),
     *_cases("sweep", "sum", F32, 7, 5000, 300_001),
@@ -120,5 +120,5 @@ SWEEP = [
     ),
     *_cases("sweep", "columns", F32, (3000, 9001), (8200, 4000), (20_000, 40), (5_000_000, 3)),
     *_cases("sweep", "columns", BF16, (500, 100_000), (4097, 8192)),
-    *random_cases(seed=3, count=80),
 ]
+SWEEP = [*ODD, *random_cases(seed=2, count=50)]
