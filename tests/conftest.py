@@ -1,3 +1,4 @@
+import signal
 import textwrap
 
 import pytest
@@ -50,3 +51,9 @@ def answer(workspace):
         return file.path
 
     return write
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell's background job starts with SIGINT ignored, which would swallow our interrupts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
