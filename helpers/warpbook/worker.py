@@ -1,6 +1,7 @@
 """A process to run risky work in: it can be killed, and it never outlives its parent."""
 
 import contextlib
+import multiprocessing
 import os
 import signal
 import threading
@@ -79,6 +80,8 @@ class Worker:
 def _serve(jobs: Connection, lifeline: Connection) -> None:
     # An interrupt reaches the whole process group. The parent decides what it stops.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A daemon may start no process, lest it leave orphans. Ours have lifelines of their own.
+    multiprocessing.current_process().daemon = False
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:

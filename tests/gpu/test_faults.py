@@ -11,6 +11,8 @@ from warpbook.checking import on_gpu
 from warpbook.checking.check import check
 from warpbook.errors import ArgumentError, TooLargeError
 from warpbook.timing.bench import bench
+from warpbook.timing.peer_cases import PeerCase
+from warpbook.timing.peers import race
 
 pytestmark = pytest.mark.gpu
 
@@ -107,3 +109,12 @@ def test_bench_times_the_learners_kernel_and_host_code(answer):
         assert all(
             0 < point.fastest <= point.microseconds <= point.slowest for point in series.points
         )
+
+
+@pytest.mark.timeout(300)
+def test_the_race_runs_with_nothing_compiled_yet(tmp_path, monkeypatch):
+    on_gpu.worker.stop()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (heat,) = race([PeerCase("rows", (64, 1000))], lambda *_: None).heats
+    assert heat.microseconds["warpbook"] > 0 and heat.microseconds["CuPy"] > 0
+    assert list(tmp_path.glob("warpbook/builds/*.cubin"))
