@@ -141,25 +141,28 @@ def bench(
     out: Annotated[Path | None, typer.Option(help="Where the plot, or the record, goes.")] = None,
     peers: Annotated[bool, typer.Option("--peers", help="Race ops and the libraries.")] = False,
     sweep: Annotated[bool, typer.Option("--sweep", help="Race them on odd shapes.")] = False,
-    record: Annotated[bool, typer.Option("--record", help="Record all solutions' times.")] = False,
+    record: Annotated[
+        bool, typer.Option("--record", help="Record the times, or the race.")
+    ] = False,
 ) -> None:
     """Time these puzzles against size, print the table, and save the plot."""
     from warpbook.display.progress import ProgressLine
     from warpbook.display.race_plot import RacePlot
     from warpbook.timing import bench as timing
-    from warpbook.timing import peer_cases, records
+    from warpbook.timing import peer_cases, race_record, records
     from warpbook.timing.peers import race
 
     if record:
-        timing.record(ProgressLine(), out or records.PATH)
-        return show(
-            Document("Recorded", [FileLink("See ", (out or records.PATH).absolute())], "good")
-        )
-    if peers or sweep:
-        cases = peer_cases.MAIN * peers + peer_cases.SWEEP * sweep
-        plot = RacePlot(race(cases, ProgressLine()))
+        path = out or (race_record.PATH if peers else records.PATH)
+        if peers:
+            race_record.save(race(peer_cases.MAIN, ProgressLine()), path)
+        else:
+            timing.record(ProgressLine(), path)
+        return show(Document("Recorded", [FileLink("See ", path.absolute())], "good"))
+    if sweep:
+        plot = RacePlot(race(peer_cases.MAIN * peers + peer_cases.SWEEP, ProgressLine()))
     else:
-        plot = notebook.bench(*names or (), solution=solution)  # type: ignore[assignment]
+        plot = notebook.bench(*names or (), solution=solution, peers=peers)  # type: ignore[assignment]
     show(plot.table())
     path = out or _unused(Path("peers.png" if peers or sweep else "bench.png"))
     plot.save(path)

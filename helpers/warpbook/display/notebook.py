@@ -50,10 +50,12 @@ def bench(
     """Plot the time of these puzzles against size. With `peers`, race wb.ops and the libraries."""
     if peers:
         from warpbook.display.race_plot import RacePlot
+        from warpbook.loading import has_gpu
+        from warpbook.timing import race_record
         from warpbook.timing.peer_cases import MAIN
         from warpbook.timing.peers import race
 
-        return RacePlot(race(MAIN, ProgressLine()))
+        return RacePlot(race(MAIN, ProgressLine()) if has_gpu() else race_record.load())
     from warpbook.display.timing_plot import TimingPlot
     from warpbook.timing import bench as timing
 

@@ -22,6 +22,12 @@ class RacePlot(Shown):
     def __init__(self, race: Race) -> None:
         self.race = race
 
+    @property
+    def caption(self) -> str:
+        how = "recorded on an" if self.race.recorded else "measured on this"
+        stale = " [stale]" * self.race.stale
+        return f"warpbook.ops and the libraries: {how} {self.race.card.name}{stale}"
+
     def table(self) -> Document:
         heats, card = self.race.heats, self.race.card
         names = [name for name in (*PEERS, OURS) if any(name in h.microseconds for h in heats)]
@@ -40,7 +46,7 @@ class RacePlot(Shown):
         notes = self.race.summary()
         if missing := [name for name in PEERS if name not in names]:
             notes.append(f"Not installed, or not for these cases: {', '.join(missing)}.")
-        title = f"Microseconds on the {card.name}, which copies {card.copy_gbps:,.0f} GB/s"
+        title = f"{self.caption}, which copies {card.copy_gbps:,.0f} GB/s. In microseconds"
         return Document(title, [table, *map(Text, notes)])
 
     @cached_property
@@ -63,7 +69,7 @@ class RacePlot(Shown):
         figure.legend(
             handles=patches, loc="outside lower center", ncols=3, frameon=False, fontsize=9
         )
-        figure.suptitle(f"warpbook.ops on the {self.race.card.name}", fontweight="bold")
+        figure.suptitle(self.caption, fontweight="bold")
         return figure
 
     def __repr__(self) -> str:

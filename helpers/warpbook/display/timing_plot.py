@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from warpbook.course.budget import MEASURES, measure
 from warpbook.display.document import Document, Table, Text
@@ -29,18 +30,7 @@ from warpbook.display.figures import (
 from warpbook.timing.results import Benchmark, Series
 
 _LOOKS = [(BLUE, "o"), (ORANGE, "s"), (GREEN, "^"), (PINK, "v"), (SKY, "D"), (RED, "P")]
-_COUNTED = (
-    "requests",
-    "sectors",
-    "shared",
-    "conflicts",
-    "atomics",
-    "barriers",
-    "shuffles",
-    "divergence",
-    "exponentials",
-    "busiest",
-)
+_MOST_COUNTS = 6
 
 
 class TimingPlot(Benchmark, Shown):
@@ -104,7 +94,7 @@ def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
         by_role: dict[str, dict[str, Any]] = {
             "yours": {"linewidth": 6, "alpha": 0.35, "markersize": 11},
             "solution": {"linewidth": 2},
-            "rung": {"linestyle": "--", "markerfacecolor": "white"},
+            "rung": {"linestyle": "--", "markerfacecolor": "white", "markersize": 8.5},
             "library": {"linestyle": ":"},
         }
         styles.append(
@@ -134,7 +124,13 @@ def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
     floor = time_axes.get_ylim()[0]
     time_axes.plot(sizes, moved / result.card.copy_gbps / 1000, **copy)
     time_axes.set_ylim(bottom=max(min(floor, 0.8 * moved[-1] / result.card.copy_gbps / 1000), 1))
-    time_axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+    decades = np.ptp(np.log10(time_axes.get_ylim()))
+    time_axes.yaxis.set_major_locator(
+        LogLocator(subs=(1, 2, 5) if decades < 4 else (1, 3), numticks=20)
+    )
+    time_axes.yaxis.set_minor_locator(NullLocator())
+    time_axes.yaxis.set_major_formatter("{x:,.0f}")
+    speed_axes.yaxis.set_major_formatter("{x:,.0f}")
     speed_axes.set(ylabel="useful GB/s (higher is better)", ylim=(0, None))
     for axes in (time_axes, speed_axes):
         _frame(axes, result, sizes, moved)
@@ -162,7 +158,7 @@ def _frame(axes: Axes, result: Benchmark, sizes: list[int], moved: np.ndarray) -
     if moved[0] < l2 < moved[-1]:
         size = float(np.interp(l2, moved, sizes))
         axes.axvline(size, color=GREY, linewidth=0.8)
-        label = f"L2, {l2 / 2**20:g} MiB "
+        label = f"L2 cache, {l2 / 2**20:g} MiB "
         axes.text(
             size,
             1.01,
@@ -175,15 +171,23 @@ def _frame(axes: Axes, result: Benchmark, sizes: list[int], moved: np.ndarray) -
 
 
 def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
-    shown = [name for name in _COUNTED if any(measure(name, c) for c in result.counts.values())]
+    """What the budget limits, and whatever else tells the learner's kernel from the solution."""
+    costs = {name: [measure(name, each) for each in result.counts.values()] for name in MEASURES}
+    differing = (name for name, values in costs.items() if max(values) > 1.1 * min(values))
+    shown = [name for name in dict.fromkeys((*result.budgeted, *differing)) if any(costs[name])]
+    shown = shown[:_MOST_COUNTS]
     for axes, name in zip(
         panel.subplots(1, len(shown), squeeze=False, sharey=True)[0], shown, strict=True
     ):
-        values = [measure(name, counts) for counts in result.counts.values()]
-        colours = [ORANGE if label == "yours" else BLUE for label in result.counts]
+        values = costs[name]
+        colours = [to_rgba(BLUE, 0.35 if label == "yours" else 1) for label in result.counts]
         bars = axes.barh(list(result.counts), values, color=colours, height=0.6)
         axes.bar_label(bars, [f"{value:,}" for value in values], padding=2, fontsize=8.5)
-        axes.set(xlim=(0, 1.8 * max(values)), xticks=[], ylim=(len(values) - 0.4, -0.6))
-        axes.set_title(textwrap.fill(MEASURES[name][0], 15), fontsize=8.5, loc="left")
+        axes.set(
+            xlim=(0, max(1.5, 6 / len(shown)) * max(values)),
+            xticks=[],
+            ylim=(len(values) - 0.4, -0.6),
+        )
+        axes.set_title(textwrap.fill(MEASURES[name][0], 22), fontsize=9, loc="left")
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     panel.suptitle(f"Counted in the simulator: {result.counted_on}", fontsize=10, fontweight="bold")

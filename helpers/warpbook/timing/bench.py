@@ -117,4 +117,5 @@ def _add_counts(result: Benchmark, puzzles: list[Puzzle], reports: list[Report])
     ):
         if report and report.counts:
             result.counts[label] = report.counts
+    result.budgeted = tuple(limit.measure for limit in last.budget.limits)
     result.counted_on = f"{last.name} on {last.budget.case.label}"

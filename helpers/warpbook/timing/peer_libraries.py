@@ -1,6 +1,7 @@
 """Each case as CuPy, PyTorch, torch.compile and Triton do it. Runs in the GPU worker."""
 
 import importlib.util
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -51,6 +52,8 @@ def contenders(
     function = plain.get(case.job, lambda x: torch.softmax(x, axis))
     yield "PyTorch", each(function, tensors)
     if importlib.util.find_spec("triton"):
+        # It would print this advice, which is for its own developers, on most long rows.
+        warnings.filterwarnings("ignore", r"\s*Online softmax is disabled")
         torch.compiler.reset()  # or it gives up on a function after a few shapes
         yield "torch.compile", each(torch.compile(function, dynamic=False), tensors)
         if case.job == "rows" and case.shape[1] <= _LONGEST_TRITON_ROW:

@@ -53,6 +53,9 @@ class Heat:
 class Race:
     card: CardFacts
     heats: list[Heat]
+    recorded: bool = False
+    stale: bool = False
+    """Recorded from another version of the kernels."""
 
     def summary(self) -> list[str]:
         lines = []

@@ -52,4 +52,6 @@ class Benchmark:
     counts: dict[str, Counts] = field(default_factory=dict)
     """With no GPU: what the learner's kernel and the solution cost in the simulator, by label."""
     counted_on: str = ""
+    budgeted: tuple[str, ...] = ()
+    """The measures that the counted puzzle's budget limits."""
     notes: list[str] = field(default_factory=list)
