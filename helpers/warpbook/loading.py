@@ -1,6 +1,7 @@
 """`load` and `simulate`: any .cu file, on the GPU where there is one, else in the simulator."""
 
 import sys
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -55,8 +56,8 @@ def report_to_user(trace: Trace) -> None:
     text = "\n".join(map(str, trace.findings))
     if any(finding.kind not in _SURVIVABLE for finding in trace.findings):
         raise KernelError(text, trace.findings)
-    if text:
-        print(printable(text), file=sys.stderr)
+    for finding in trace.findings:  # a notebook would break a long line in mid-word
+        print(textwrap.fill(printable(str(finding)), 100), file=sys.stderr)
 
 
 class LoadedKernel:

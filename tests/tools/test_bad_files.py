@@ -47,6 +47,12 @@ BROKEN = {
         lambda text: text.rstrip("}\n").encode(),
         'add_10.cu:5: the file ends too soon: expected a "}"',
     ),
+    "a missing semicolon": (
+        lambda text: text.replace("threadIdx.x;", "threadIdx.x  // mine\n").encode(),
+        'add_10.cu:9: expected a ";" at the end of line 7',
+    ),
+    "two indexes": (lambda text: text.replace("x[i]", "x[0][i]").encode(), "x[row * cols + col]"),
+    "no float.h": (lambda text: text.replace("10.0f", "FLT_MAX").encode(), "#include <float.h>"),
     "empty": (lambda text: b"", "is empty"),
     "utf-16": (lambda text: text.encode("utf-16"), "Save it as UTF-8"),
     "a pasted program": (lambda text: PROGRAM.encode(), "holds host code"),

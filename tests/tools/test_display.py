@@ -7,7 +7,7 @@ from warpbook.course.catalog import PUZZLES
 from warpbook.display.pictures.picture import VIEWS
 from warpbook.display.race_plot import RacePlot
 from warpbook.errors import ArgumentError
-from warpbook.timing import records
+from warpbook.timing import race_record, records
 from warpbook.timing.peer_cases import MAIN
 from warpbook.timing.peers import Heat, Race
 from warpbook.timing.results import CardFacts
@@ -56,6 +56,40 @@ def test_pictures_show_the_learners_own_faults(workspace):
     assert any(
         "In all: 4.0 passes" in text for text in words(wb.draw("softmax_block", solution=True))
     )
+
+
+def test_the_threads_view_shows_the_values_that_the_kernel_left(answer):
+    answer("add_10", replace={"10.0f": "20.5f"})
+    assert {"20.5", "23.5", "t0", "t3"} <= {*words(wb.draw("add_10"))}
+    assert {"13", "19"} <= {*words(wb.draw("add_10_fast", solution=True))}  # stored in packs
+
+
+@pytest.mark.parametrize(
+    ("name", "view", "before", "after"),
+    [
+        ("sum_private", None, "out, after 16 atomics", "out, after 4 atomics"),
+        ("sum_sequential", "banks", "7 extra passes", "No conflict"),
+        ("sum_last_warp", None, "A race", "warp barrier"),
+        ("blockwise_tile", None, "-3e38", "1.08"),
+    ],
+)
+def test_solving_a_puzzle_changes_its_picture(workspace, name, view, before, after):
+    starter, solved = ("\n".join(words(wb.draw(name, view, each))) for each in (False, True))
+    assert before in starter and before not in solved and after in solved
+
+
+def test_a_key_names_only_what_is_drawn(workspace):
+    key = words(wb.draw("sum_global_tree", solution=True))[-1]
+    assert key.strip() == "Orange squares are global memory."
+
+
+def test_small_buffers_are_not_counted_as_passes(workspace):
+    text = "\n".join(words(wb.draw("softmax_stages", solution=True)))
+    assert "In all: 5.0 passes" in text and "2,176 bytes, in maxima, sums" in text
+
+
+def test_the_length_of_a_bug_hunts_answer_is_that_of_its_fix(workspace):
+    assert "about 3 new or changed lines" in str(wb.show("compare_2d"))
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -112,6 +146,28 @@ def test_the_tuned_rungs_were_recorded_at_nine_tenths_of_a_copy(workspace):
         plot = wb.bench(name, solution=True)
         largest = next(series for series in plot.series if series.name == name).points[-1]
         assert largest.size == 2**28 and largest.gbps >= 0.9 * plot.card.copy_gbps
+
+
+@no_gpu
+def test_the_counts_are_those_of_the_budget_and_those_that_differ(answer):
+    def counted():
+        axes = wb.bench("sum_strided").figure.subfigs[1].axes
+        return {each.get_title("left").replace("\n", " ") for each in axes}
+
+    assert "divergent branches" in counted()
+    answer("sum_strided")
+    assert "shared-memory requests" in counted() and "divergent branches" not in counted()
+
+
+@no_gpu
+def test_the_recorded_race_is_whole_labelled_and_fresh(tmp_path, monkeypatch):
+    plot = wb.bench(peers=True)
+    assert [heat.case for heat in plot.race.heats] == MAIN
+    assert "recorded on an NVIDIA H100" in plot.caption and "stale" not in plot.caption
+    document = json.loads(race_record.PATH.read_text()) | {"digest": "of other kernels"}
+    monkeypatch.setattr(race_record, "PATH", tmp_path / "race.json")
+    race_record.PATH.write_text(json.dumps(document))
+    assert "[stale]" in wb.bench(peers=True).caption
 
 
 def test_bench_refuses_what_it_cannot_plot(workspace):

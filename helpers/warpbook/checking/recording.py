@@ -29,10 +29,9 @@ class Recording:
 
 def record(puzzle: Puzzle, path: Path, launch: Launcher | None, view: str) -> Recording:
     builds = build(read_source(path), puzzle.kernels, *SIMULATED_TARGETS)
-    trial, inputs = (
-        Trial(puzzle, launch or puzzle.launch, puzzle.picture, 0),
-        puzzle.picture.draw(0),
-    )
+    # A picture case is too small to have bank conflicts, unless it was chosen for them.
+    case = puzzle.budget.case if view == "banks" != puzzle.view else puzzle.picture
+    trial, inputs = Trial(puzzle, launch or puzzle.launch, case, 0), case.draw(0)
     watched, recorder, findings = Simulation(builds), Recorder(view == "flow"), []
     try:
         trial.run(watched.backend, watched.kernels, inputs)
@@ -46,5 +45,5 @@ def record(puzzle: Puzzle, path: Path, launch: Launcher | None, view: str) -> Re
     shapes = {name: each.shape for name, each in inputs.items() if isinstance(each, np.ndarray)}
     shapes |= {name: each.shape for name, each in puzzle.job.outputs(inputs).items()}
     return Recording(
-        f"{puzzle.name} on {puzzle.picture.label}", recorder.steps, recorder.nodes, findings, shapes
+        f"{puzzle.name} on {case.label}", recorder.steps, recorder.nodes, findings, shapes
     )

@@ -31,6 +31,11 @@ _EXPLANATIONS = {
     'template "block_reduce"': " (name the type of a struct in braces: `MaxSum{max, sum}`)",
     'template "absorb"': " (say how many values there are: `absorb<4>(seen, pack)`)",
     "conversion function from .__(half|nv_bf)": " (convert first: `float(value)` or `T(value)`)",
+    'identifier "(FLT|DBL)_M.." is undef': " (put `#include <float.h>` at the top of the file)",
+    'identifier "(INFINITY|NAN)" is undef': " (put `#include <math.h>` at the top of the file)",
+    "must have pointer-to-object type": (
+        " (only a pointer takes an index, and only one: for a matrix, write `x[row * cols + col]`)"
+    ),
 }
 _HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(|#\s*include\s*<(?:iostream|vector|string|chrono)>")
 
@@ -84,10 +89,25 @@ def _finding(match: re.Match[str], source: Source) -> Finding:
         text += " (the line has a character that is not plain ASCII, such as a curly quote)"
     for pattern, explanation in _EXPLANATIONS.items():
         text += explanation * bool(re.search(pattern, text))
+    lacks_semicolon = text == 'expected a ";"' and match["file"] == alias
+    if lacks_semicolon and (earlier := _unfinished_line(match["context"], source.text, lines[0])):
+        text += f" at the end of line {earlier}"
+        lines = (earlier, *lines)
     message = f"{own.get(match['file'], match['file'])}:{match['line']}: {text}"
     if advice := _UNSET_VALUE_ADVICE.get(match["number"]):
         return Finding("uninitialized", f"{message}. {advice}", lines)
     return Finding("warning" if match["level"] == "warning" else "compile", message, lines)
+
+
+def _unfinished_line(context: str, text: str, line: int) -> int | None:
+    """The compiler notices a missing semicolon at the next word, which may open a later line."""
+    quoted, _, caret = context.lstrip("\n").partition("\n")
+    if quoted[: caret.find("^")].strip():
+        return None
+    earlier = enumerate(text.split("\n")[: line - 1], 1)
+    return max(
+        (number for number, each in earlier if each.partition("//")[0].strip()), default=None
+    )
 
 
 def _missing_kernel(log: str, source: Source, names: Sequence[str]) -> str:

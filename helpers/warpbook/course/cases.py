@@ -16,11 +16,12 @@ class Case:
         """`inputs` go to the host code by name. `shifts` moves arrays off their alignment."""
         threads = inputs.get("threads")
         if isinstance(threads, tuple):
-            threads = " x ".join(map(str, threads))
+            shape = f" {threads[0]} threads wide and {threads[1]} high"
+        else:
+            shape = f" of {threads} threads" if threads else ""
         blocks = inputs.get("blocks")
         grid = "blocks" if blocks is None else f"{blocks} block{'s' * (blocks > 1)}"
-        grid += f" of {threads} threads" if threads else ""
-        self.label = f"{label}, in {grid}" if threads or blocks else label
+        self.label = f"{label}, in {grid}{shape}" if threads or blocks else label
         self.shifts = dict(shifts or {})
         self._inputs = inputs
 
@@ -59,6 +60,11 @@ def whole(*shape: int) -> Recipe:
     return draw
 
 
+def digits(*shape: int) -> Recipe:
+    """3, 1, 4, 1, 5 and so on, as in the lessons' hand traces."""
+    return fixed(np.resize([*map(int, "31415926535897932384626433832795")], shape))
+
+
 def edited(recipe: Recipe, *changes: tuple[Any, float]) -> Recipe:
     def draw(rng: np.random.Generator) -> np.ndarray:
         array = recipe(rng)
@@ -73,6 +79,12 @@ def one(recipe: Callable[..., Recipe], shape: int | tuple[int, ...], **more: Any
     """A case whose `x` has that shape."""
     sizes = shape if isinstance(shape, tuple) else (shape,)
     return Case(size_label(*sizes), x=recipe(*sizes), **more)
+
+
+def pictured(shape: int | tuple[int, ...], **more: Any) -> Case:
+    """A case to draw. Its numbers are easy to follow, and stay the same from edit to edit."""
+    sizes = shape if isinstance(shape, tuple) else (shape,)
+    return Case(f"{' x '.join(map(str, sizes))} small numbers", x=digits(*sizes), **more)
 
 
 def sized(recipe: Callable[..., Recipe], *shapes: int | tuple[int, ...], **more: Any) -> list[Case]:

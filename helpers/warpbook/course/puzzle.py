@@ -1,5 +1,6 @@
 """The declaration of a puzzle, and the starter that follows from it."""
 
+import difflib
 import re
 import textwrap
 from collections.abc import Callable, Sequence
@@ -19,6 +20,10 @@ _YOUR_CODE = re.compile(
     r"(?P<close>^ *// YOUR CODE ENDS HERE\n)",
     re.MULTILINE | re.DOTALL,
 )
+
+
+def _code_lines(text: str) -> list[str]:
+    return [code for line in text.splitlines() if (code := line.partition("//")[0].strip())]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +79,9 @@ class Puzzle:
 
     @property
     def answer_lines(self) -> int:
-        answers = (match["answer"] for match in _YOUR_CODE.finditer(self.solution_text))
-        lines = (line.strip() for answer in answers for line in answer.splitlines())
-        return sum(bool(line) and not line.startswith("//") for line in lines)
+        """How many lines of code the solution adds to the starter, or changes in it."""
+        diff = difflib.ndiff(_code_lines(self.starter_text), _code_lines(self.solution_text))
+        return sum(line.startswith("+") for line in diff)
 
     def with_answer(self, answer: str | Sequence[str]) -> str:
         """The file, with these texts between its pairs of markers."""

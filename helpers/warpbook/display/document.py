@@ -121,7 +121,7 @@ class Table:
     is_code: bool = False
 
     def html(self) -> str:
-        css = f"{_CELL};{_MONO};white-space:pre" if self.is_code else _CELL
+        css = f"{_CELL};{_MONO};white-space:pre-wrap" if self.is_code else _CELL
         head = "".join(f'<th style="{_CELL}">{_html(each)}</th>' for each in self.headers)
         rows = (
             "".join(f'<td style="{css}">{_html(cell)}</td>' for cell in row) for row in self.rows

@@ -20,7 +20,10 @@ def task(file: PuzzleFile) -> Document:
     host = Code(_host_code(puzzle), "python")
     parts: list[Part] = [
         Text(puzzle.task),
-        FileLink(f"The answer takes about {length} line{'s' * (length > 1)}, in ", file.path),
+        FileLink(
+            f"The answer takes about {length} new or changed line{'s' * (length > 1)}, in ",
+            file.path,
+        ),
         Text(f"The budget, on {puzzle.budget.case.label}, is at most: {limits}."),
         Code(_text_of(file.path), "cuda", numbered=True),
         *(

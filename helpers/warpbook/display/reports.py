@@ -64,8 +64,13 @@ def _what_ran(report: Report) -> str:
     return f"Right on {' and '.join(ran)}."
 
 
+def in_words(finding: Finding, file_name: str = "") -> str:
+    names_its_line = finding.kind == "compile" and finding.message.startswith(f"{file_name}:")
+    return f"{_KINDS[finding.kind]}{'' if names_its_line else finding.where}. {finding.message}"
+
+
 def _finding(finding: Finding, report: Report, case: str = "") -> list[Part]:
-    parts: list[Part] = [Text(f"{_KINDS[finding.kind]}{finding.where}. {finding.message}")]
+    parts: list[Part] = [Text(in_words(finding, report.path.name))]
     if finding.lines:
         parts.append(Code(report.text, "cuda", numbered=True, only=finding.lines))
     if case:

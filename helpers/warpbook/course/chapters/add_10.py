@@ -2,7 +2,7 @@
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, fixed, normal, one, sized
+from warpbook.course.cases import Case, fixed, normal, one, pictured, sized
 from warpbook.course.host import Host
 from warpbook.course.jobs.maps import AddTen
 from warpbook.course.ladders import ADD
@@ -81,7 +81,7 @@ PUZZLES = [
         cases=[*sized(normal, 5, threads=8), *sized(normal, 1, 31, 32)],
         large_cases=[],
         budget=Budget(one(normal, 31), ONE_EACH, once_each(31)),
-        picture=one(normal, 5, threads=8),
+        picture=pictured(5, threads=8),
         view="threads",
         hints=[
             "With 5 numbers and 8 threads, which element does thread 6 touch?",
@@ -106,7 +106,7 @@ PUZZLES = [
         cases=[*sized(normal, 10, threads=4), *sized(normal, 1, 255, 257, 1000)],
         large_cases=LARGE,
         budget=Budget(one(normal, 1000), ONE_EACH, once_each(1000)),
-        picture=one(normal, 10, threads=4),
+        picture=pictured(10, threads=4),
         view="threads",
         hints=[
             "`threadIdx.x` starts again from 0 in every block.",
@@ -136,7 +136,7 @@ PUZZLES = [
             Limit("busiest", 16, "Share the elements evenly among all the threads."),
             Limit("sectors", 1024, "On each trip, neighbours should take neighbouring elements."),
         ),
-        picture=one(normal, 20, threads=4, blocks=2),
+        picture=pictured(20, threads=4, blocks=2),
         view="threads",
         hints=[
             "With 8 threads, the first trip covers elements 0 to 7. Which does the second cover?",
@@ -151,8 +151,8 @@ PUZZLES = [
         "add_10_2d",
         CHAPTER,
         "A matrix",
-        "Add 10 to a `rows` x `cols` matrix, with one thread for each element. x is the column and "
-        "y is the row. `out` starts as garbage.",
+        "Add 10 to a `rows` x `cols` matrix, with one thread for each element. `.x` counts "
+        "columns and `.y` rows. `out` starts as garbage.",
         AddTen(),
         launch_2d,
         starter="// TODO: find this thread's row and column, guard both, and add 10.",
@@ -167,7 +167,7 @@ PUZZLES = [
             Limit("bytes written", 4 * 32 * 56, "A column past the edge lands in the next row."),
             Limit("sectors", 448, "Let threadIdx.x run along a row, where memory is contiguous."),
         ),
-        picture=one(normal, (3, 6), threads=(4, 2)),
+        picture=pictured((3, 6), threads=(4, 2)),
         view="threads",
         hints=[
             "The formula for a thread's index works once with `.x` and once with `.y`.",

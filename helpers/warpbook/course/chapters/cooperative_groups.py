@@ -2,7 +2,7 @@
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, normal, one, sized, whole
+from warpbook.course.cases import Case, normal, one, pictured, sized, whole
 from warpbook.course.chapters.warp_shuffle import NO_SHARED
 from warpbook.course.host import Host
 from warpbook.course.jobs.compare import Compare, pair
@@ -97,7 +97,7 @@ PUZZLES = [
             Limit("atomics", 0, "A tile's threads meet in cg::reduce."),
             Limit("busiest", 5, "The 8 threads of a tile share their row."),
         ),
-        picture=one(whole, (4, 8), threads=32),
+        picture=pictured((4, 8), threads=32),
         view="flow",
         hints=[
             "`cg::tiled_partition<kTileSize>(block)` returns the tile that this thread is in.",
@@ -106,7 +106,7 @@ PUZZLES = [
             "`cg::reduce(tile, value, cg::plus<float>())` gives every thread the tile's sum.",
         ],
         explanation="It compiles to three butterfly shuffles with the right masks. What you gain "
-        "is that the code says which threads take part, and that 8 can become 16 in one place.",
+        "is that the code says which threads take part, with no mask to get wrong.",
     ),
     Puzzle(
         "compare_2d",
@@ -192,7 +192,7 @@ PUZZLES = [
         ],
         large_cases=LARGE,
         budget=Budget(pair((20, 36), PITCHES, relation="Less", threads=(18, 10)), *FLAG_TREE),
-        picture=pair((2, 3), (4, 5), relation="Less", threads=(3, 2)),
+        picture=pair((2, 3), (4, 5), (1, 2), relation="Equal", threads=(3, 2)),
         view="threads",
         hints=[
             "Follow 6 flags by hand: `half` is 3, then 1. Which flag is never looked at?",
@@ -251,8 +251,8 @@ PUZZLES = [
         "center_grid",
         CHAPTER,
         "A barrier for the whole grid",
-        "Each block has stored its sum. Wait for all of them, and give every thread the `total`. "
-        "`out` starts as garbage.",
+        "Each block has stored its sum. Wait for all of them, and let the threads of each block "
+        "share the adding up of `total`, which they all need. `out` starts as garbage.",
         SubtractMean(),
         launch_center,
         starter="""
@@ -269,7 +269,7 @@ PUZZLES = [
             one(whole, 2048, threads=32),
             Limit("busiest", 20, "Let the block's threads share the partial sums, and reduce."),
         ),
-        picture=one(whole, 64, threads=32),
+        picture=pictured(48, threads=32),
         view="threads",
         hints=[
             "The grid is a group too: `cg::this_grid()`.",

@@ -4,7 +4,7 @@ from typing import Any
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, normal, one, size_label, sized
+from warpbook.course.cases import Case, digits, normal, one, size_label, sized
 from warpbook.course.chapters.add_10 import LARGE
 from warpbook.course.host import Host
 from warpbook.course.jobs.maps import AddTen
@@ -128,7 +128,12 @@ PUZZLES = [
             shifted(4099, 1, 1),
             Limit("requests", 80, "Only the few elements at the two ends should move one by one."),
         ),
-        picture=shifted(21, 1, 1, threads=8),
+        picture=Case(
+            "21 small numbers, one past an aligned address",
+            {"x": 1, "out": 1},
+            x=digits(21),
+            threads=8,
+        ),
         view="threads",
         hints=[
             "`misalignment<4>(x)` is 0, 1, 2 or 3. How many single elements reach the next pack?",
@@ -137,7 +142,7 @@ PUZZLES = [
             "`n`, and walk it with a grid-stride loop.",
         ],
         explanation="Peeling off a head and a tail leaves a body that is aligned and whole. At "
-        "most six elements go the slow way. Libraries do this for every slice that you hand them.",
+        "most six elements go the slow way.",
         ladder=ADD,
         rungs=["add_10_blocks", "add_10_stride"],
     ),

@@ -2,7 +2,7 @@
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, fixed, normal, one, sized, whole
+from warpbook.course.cases import Case, digits, normal, one, pictured, sized, whole
 from warpbook.course.host import Host
 from warpbook.course.jobs.reductions import Reduce
 from warpbook.course.ladders import SUM
@@ -10,7 +10,7 @@ from warpbook.course.puzzle import Puzzle
 
 CHAPTER = "03_naive_reduction"
 
-EIGHT = fixed([3, 1, 4, 1, 5, 9, 2, 6])
+EIGHT = digits(8)
 FRACTIONS = Case("1,000 fractions of both signs", x=normal(1000))
 SMALL = [*sized(whole, 1, 31, 33, 255, 257), FRACTIONS]
 LARGE = sized(whole, 100_003, 2**22 + 1)
@@ -111,7 +111,7 @@ PUZZLES = [
             Limit("sectors", 1024, "Keep the grid-stride loop: it reads whole sectors."),
             Limit("busiest", 40, "Share the elements evenly among all the threads."),
         ),
-        picture=Case("16 elements", x=whole(16), threads=4, blocks=1),
+        picture=pictured(16, threads=4, blocks=1),
         view="threads",
         hints=[
             "Combine the last two puzzles.",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, edited, normal, one, sized, whole
+from warpbook.course.cases import Case, edited, normal, one, pictured, sized, whole
 from warpbook.course.chapters.naive_reduction import EIGHT, FRACTIONS, LARGE, SMALL
 from warpbook.course.host import Host
 from warpbook.course.jobs.reductions import Reduce
@@ -14,7 +14,7 @@ from warpbook.course.puzzle import Puzzle
 CHAPTER = "04_shared_tree"
 
 ONE_BLOCK = Case("eight numbers", x=EIGHT, threads=8)
-SIXTEEN = one(whole, 16, threads=16)
+SIXTEEN = pictured(16, threads=16)
 FOUR_BLOCKS = one(whole, 1024)
 FOUR_TILES = one(whole, 8192)
 TILED = [*sized(whole, 1, 33, 257, 2047, 2049), FRACTIONS]
@@ -162,7 +162,7 @@ PUZZLES = [
             Limit("shared", 256, "Add the 8 elements in a local variable, and fill the slot once."),
             *TREE,
         ),
-        picture=one(whole, 32, threads=4),
+        picture=pictured(16, threads=2),
         view="flow",
         hints=[
             "You have walked a tile like this before, in `add_10_coalesced`.",
@@ -196,7 +196,7 @@ PUZZLES = [
             ),
             Limit("sectors", 1040, "Read each element once, with neighbours side by side."),
         ),
-        picture=passes(32, 2)[0],
+        picture=pictured(32, op="Sum", threads=2),
         view="flow",
         hints=[
             "Every `a + b` of `sum_eight` becomes `op(a, b)`.",
@@ -232,7 +232,7 @@ PUZZLES = [
             Limit("barriers", 12, "The last 64 slots need only the warp to meet."),
             *TREE[:2],
         ),
-        picture=one(whole, 64, threads=64),
+        picture=pictured(64, threads=64),
         view="flow",
         hints=[
             "At `half` = 16, lane 0 reads slot 16. What is lane 16 doing to that slot meanwhile?",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import normal, one, sized
+from warpbook.course.cases import normal, one, pictured, sized
 from warpbook.course.chapters.softmax_vector import passes
 from warpbook.course.chapters.warp_shuffle import NO_SHARED
 from warpbook.course.host import Host
@@ -114,7 +114,7 @@ PUZZLES = [
             Limit("sectors", 5 * 512, COALESCED),
             Limit("busiest", 50, "All the block's threads should share each of the three loops."),
         ),
-        picture=one(normal, (2, 12), threads=32),
+        picture=pictured((2, 10), threads=32),
         view="threads",
         hints=[
             "What changes from the warp's version is the loops' start, their step, and one name.",
@@ -183,7 +183,7 @@ PUZZLES = [
         CHAPTER,
         "A block for each strip of columns",
         "Summarize this thread's share of its column, then merge the shares of the threads above "
-        "and below it into `column`. `out` starts as garbage.",
+        "and below it, so that `column` covers all of it. `out` starts as garbage.",
         Softmax(axis=0),
         launch_columns,
         starter="""
@@ -204,7 +204,7 @@ PUZZLES = [
             Limit("sectors", 4 * 512, COALESCED),
             Limit("busiest", 60, "The threads of a column should share its rows."),
         ),
-        picture=one(normal, (6, 5), threads=(32, 2)),
+        picture=pictured((4, 5), threads=(32, 2)),
         view="threads",
         hints=[
             "`threadIdx.y` and `blockDim.y` are the start and the step of the loop over rows.",

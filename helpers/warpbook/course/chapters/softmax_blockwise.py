@@ -6,7 +6,7 @@ import numpy as np
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, edited, fixed, normal, one, sized
+from warpbook.course.cases import Case, edited, fixed, normal, one, pictured, sized
 from warpbook.course.chapters.softmax_batched import LARGE
 from warpbook.course.chapters.softmax_vector import passes
 from warpbook.course.host import Host
@@ -99,7 +99,7 @@ PUZZLES = [
             one(normal, (8, 128), layout=WIDE),
             Limit("barriers", 28, "Reduce within the thread first: two reduce_row calls a row."),
         ),
-        picture=one(normal, (2, 8), layout=SMALL),
+        picture=pictured((2, 8), layout=SMALL),
         view="threads",
         hints=[
             "It is two reductions, each in two layers: over `slice[m]`, then over the threads.",
@@ -173,7 +173,7 @@ PUZZLES = [
             ),
             passes(2, 64, "Both loops have their tile in the slice already."),
         ),
-        picture=one(normal, (2, 12), narrow=True),
+        picture=pictured((2, 12), narrow=True),
         view="threads",
         hints=[
             "A tile's max and sum are a `MaxSum`, and you have an operator for those.",

@@ -54,7 +54,7 @@ PUZZLES = [
         CHAPTER,
         "A row in registers",
         "The row is in `held`. Turn it into its softmax there, with one exponential for each "
-        "element and one `block_reduce`. `out` starts as garbage.",
+        "element and one `block_reduce` in all. `out` starts as garbage.",
         Softmax(),
         launch_block_a_row("softmax_registers"),
         starter="// TODO: this thread's max, its exponentials and their sum; merge; rescale.",
@@ -123,7 +123,7 @@ PUZZLES = [
         CHAPTER,
         "Choose by shape",
         "Finish `team_merge` for teams of every size. Then write the host code that picks the "
-        "smallest team that can hold a row, or streams the row if none can. `out` starts as "
+        "smallest team that can hold a row, or reads the row twice if none can. `out` starts as "
         "garbage.",
         Softmax(),
         launch_by_shape,

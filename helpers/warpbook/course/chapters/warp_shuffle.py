@@ -6,7 +6,7 @@ import numpy as np
 
 from warpbook.backend import Array, ceil_div
 from warpbook.course.budget import Budget, Limit
-from warpbook.course.cases import Case, edited, normal, one, sized, whole
+from warpbook.course.cases import Case, edited, fixed, normal, one, pictured, sized, whole
 from warpbook.course.chapters.naive_reduction import FRACTIONS, LARGE, SMALL
 from warpbook.course.chapters.shared_tree import launch_tiles
 from warpbook.course.host import Host
@@ -17,7 +17,6 @@ from warpbook.course.puzzle import Puzzle
 
 CHAPTER = "05_warp_shuffle"
 
-ONE_WARP = one(whole, 32, threads=32)
 TWO_BLOCKS = one(whole, 8192, blocks=2)
 NO_SHARED = Limit("shared", 0, "Shuffles pass values from register to register.")
 PACKED = [*sized(whole, 1, 3, 33, 1023, 1025), FRACTIONS, *sized(whole, 5003, blocks=2)]
@@ -56,7 +55,7 @@ PUZZLES = [
         Reduce(starts_at_zero=True),
         launch_tiles("sum_warp", 1),
         starter="// TODO: five steps, in each of which a lane adds the sum of a higher lane.",
-        cases=[ONE_WARP, *SMALL],
+        cases=[one(whole, 32, threads=32), *SMALL],
         large_cases=LARGE,
         budget=Budget(
             one(whole, 1024),
@@ -65,7 +64,7 @@ PUZZLES = [
             Limit("busiest", 2, "Each lane reads its own element, and gets the rest by shuffle."),
             Limit("shuffles", 192, "Halve the distance each time: five shuffles cover 32 lanes."),
         ),
-        picture=ONE_WARP,
+        picture=pictured(32, threads=32),
         view="flow",
         hints=[
             "It is the tree of `sum_sequential`, with lanes in place of slots.",
@@ -102,7 +101,9 @@ PUZZLES = [
             Limit("shuffles", 160, "Five for each warp, with no sixth to pass the result around."),
             Limit("busiest", 2, "Each lane reads its own element, and gets the rest by shuffle."),
         ),
-        picture=ONE_WARP,
+        picture=Case(
+            "0 to 31 in a mixed order", x=fixed([13 * k % 32 for k in range(32)]), threads=32
+        ),
         view="flow",
         hints=[
             "In a shuffle down, values travel one way. What if two lanes swapped theirs?",
@@ -136,7 +137,7 @@ PUZZLES = [
             Limit("shared", 48, "Only one value from each warp goes through shared memory."),
             Limit("busiest", 30, "The warps do the adding, with shuffles."),
         ),
-        picture=one(whole, 64, threads=64),
+        picture=pictured(64, threads=64),
         view="flow",
         hints=[
             "A block has at most 32 warps, so their sums fit the lanes of one warp.",
@@ -182,7 +183,7 @@ PUZZLES = [
             Limit("shuffles", 48, "Five steps, with two shuffles each."),
             Limit("busiest", 10, "The lanes share the row, and meet by shuffle."),
         ),
-        picture=one(normal, (1, 32)),
+        picture=pictured((2, 16)),
         view="threads",
         hints=[
             "`better` plays the part that `+` played. Write it first, ties included.",
@@ -214,7 +215,7 @@ PUZZLES = [
             ),
             Limit("sectors", 1032, "Neighbouring threads should read neighbouring packs."),
         ),
-        picture=one(whole, 130, threads=32, blocks=1),
+        picture=one(whole, 512, threads=32, blocks=1),
         view="sectors",
         hints=[
             "Chapter 2 again, with less to do: there is no head, and nothing to store.",
@@ -248,7 +249,7 @@ PUZZLES = [
             Limit("float atomics", 0, "Their order changes from run to run. Count with integers."),
             Limit("atomics", 4, "One ticket for each block."),
         ),
-        picture=one(whole, 12, threads=32, blocks=3),
+        picture=pictured(12, threads=32, blocks=3),
         view="threads",
         hints=[
             "An atomic returns the old value. Which value does the last block to arrive get?",

@@ -113,7 +113,7 @@ def _never_written(name: str, untouched: np.ndarray) -> str:
         return f"{name} was never written."
     message = f"{untouched.sum():,} of {name}'s {untouched.size:,} elements were never written"
     if untouched.ndim == 2:
-        return f"{message}. Left out: {region(untouched)}. x is the column and y is the row."
+        return f"{message}. Left out: {region(untouched)}. `.x` is the column and `.y` the row."
     return f"{message}: {region(untouched)}."
 
 
@@ -122,4 +122,7 @@ def _differences(name: str, got: np.ndarray, want: np.ndarray, wrong: np.ndarray
     message = f"{place} is {float(got[index]):.8g}, and should be {float(want[index]):.8g}."
     if got.size == 1:
         return message
-    return f"{message} {wrong.sum():,} of {wrong.size:,} differ: {region(wrong)}."
+    if wrong.all():
+        return f"{message} All {wrong.size:,} differ."
+    verb = "differs" if wrong.sum() == 1 else "differ"
+    return f"{message} {wrong.sum():,} of {wrong.size:,} {verb}: {region(wrong)}."

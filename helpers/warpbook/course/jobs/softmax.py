@@ -73,6 +73,8 @@ class Softmax(Job):
             return self._not_finite(inputs, got, rerun)
         if np.isnan(want[self.wrong(inputs, got, want)]).all():
             return "A NaN, a +inf, or nothing but -inf makes the whole softmax NaN."
+        if np.array_equal(got, x):
+            return "out is a copy of x: the values were stored without being changed."
         if not got.any():
             return "These are wrong values: every output is 0."
         if np.ptp(got) == 0 and got.size > 1:

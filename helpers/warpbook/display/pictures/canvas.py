@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -45,6 +46,9 @@ class Canvas:
         )
         label.set_in_layout(False)
 
+    def key(self, x: float, y: float, text: str) -> None:
+        self.text(x, y, text, 9, "left", "#555555")
+
     def finish(
         self,
         left: float,
@@ -59,6 +63,19 @@ class Canvas:
             (right + spare - left) * cell_inches + 0.2, bottom * (row_inches or cell_inches) + 0.3
         )
         return self._figure
+
+
+def value_label(bits: int) -> str:
+    """32 bits as a number, in about four characters."""
+    if bits < 1 << 23:  # as a float it would be subnormal, so it is an integer
+        return str(bits)
+    number = float(np.uint32(bits).view(np.float32))
+    if np.isnan(number):
+        return "NaN"
+    if abs(number) >= 1e4:
+        return f"{number:.0e}".replace("e+0", "e").replace("e+", "e")
+    decimals = 0 if number.is_integer() or abs(number) >= 100 else 1 if abs(number) >= 10 else 2
+    return f"{number:.{decimals}f}"
 
 
 def nothing_to_draw(reason: str) -> Figure:

@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 
-import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from warpbook.checking.recording import Recording
 from warpbook.display.figures import BLUE, GREY, INK, RED
-from warpbook.display.pictures.canvas import Canvas, nothing_to_draw
+from warpbook.display.pictures.canvas import Canvas, nothing_to_draw, value_label
 from warpbook.simulator.observers.recorder import Node, Step
 
-_MOST_COLUMNS, _MOST_ROWS, _MOST_LABELLED = 64, 24, 32
+_MOST_COLUMNS, _MOST_ROWS, _WARP = 64, 24, 32
 _ROW_INCHES = 0.7
-_FILLS = {"global": "#f8dca3", "shared": "#bfdff2", "": "#b5e3d3"}
+_LOOKS = {
+    "global": ("#f8dca3", "Orange squares are global memory."),
+    "shared": ("#bfdff2", "Blue squares are shared memory."),
+    "": ("#b5e3d3", "Circles are the lanes' registers."),
+}
 
 Row = tuple[int, str]
 """A step's number; or, for all the inputs from one array, -1 and its name."""
@@ -30,53 +33,62 @@ def draw(recording: Recording) -> Figure:
         for number, node in enumerate(nodes)
         if columns[number] < _MOST_COLUMNS and _row(node, steps) in rows
     }
-    width, useful = int(max(x for x, _ in places.values())) + 1, _reaching_the_end(nodes, steps)
+    width = int(max(x for x, _ in places.values())) + 1
     cell = min(0.55, 9.5 / width)
     canvas, size = Canvas(), min(62 * cell, 22)
-    reach = size / 2 / 72 / _ROW_INCHES  # lines end at a marker's edge, clear of its neighbours
-    for is_useful, style in ((False, (GREY, 0.5, 0.35)), (True, (BLUE, 1.2, 0.9))):
-        edges = [
-            ((places[parent][0], places[parent][1] + reach), (x, y - reach))
-            for number, (x, y) in places.items()
-            for parent in nodes[number].parents
-            if parent in places and (number in useful) == is_useful
-        ]
-        canvas.axes.add_collection(
-            LineCollection(edges, colors=style[0], linewidths=style[1], alpha=style[2])
-        )
+    outputs = [n for n, node in enumerate(nodes) if _is_output(node, steps)]
+    useful = _sources_of(outputs, nodes) & _made_from_inputs(nodes) | {*outputs}
+    # Where every lane has an output of its own, the lines to all of them would be a mesh.
+    traced = useful & _sources_of(outputs[-1:], nodes) if len(outputs) >= _WARP else useful
+    _draw_edges(canvas, nodes, places, traced, useful if width > 16 else {*places}, size)
     for number, (x, y) in places.items():
         node, step = nodes[number], steps[nodes[number].step]
         is_faulty = _is_faulty(node, step, recording)
-        edge = RED if is_faulty else INK if number in useful else "#cccccc"
-        fill = _FILLS[step.space] if number in useful else "white"
         canvas.axes.plot(
             x,
             y,
             "s" if step.space else "o",
             ms=size,
-            mfc=fill,
-            mec=edge,
-            mew=2.5 if is_faulty else 0.7,
+            mfc=_LOOKS[step.space][0] if number in useful else "white",
+            mec=RED if is_faulty else INK if number in useful else "#cccccc",
+            mew=2.5 if is_faulty else 0.6,
             zorder=3 + is_faulty,
         )
-        if width <= _MOST_LABELLED:
-            canvas.text(
-                x,
-                y,
-                _value(node, step),
-                min(9, 24 * cell),
-                colour=INK if number in useful else GREY,
-            )
+        bits = step.bits_by_element().get(node.place) if node.bits is None else node.bits
+        if width <= _WARP and bits is not None:
+            colour = INK if number in useful else GREY
+            canvas.text(x, y, value_label(bits), min(9, 26 * cell), colour=colour)
     _label_rows(canvas, rows, steps, width, cell)
-    key = (
-        "Squares are memory, circles are the registers of lanes. Grey values never reach an output."
-    )
-    if len(places) < len(nodes):
-        key += " The picture is cut off."
-    canvas.text(-0.5 - 1.9 / cell, len(rows) + 0.4, key, 8.5, "left", "#666666")
-    return canvas.finish(
-        -0.5 - 1.9 / cell, width - 0.5 + 0.7 / cell, len(rows) + 0.7, cell, _ROW_INCHES
-    )
+    spaces = dict.fromkeys(steps[nodes[number].step].space for number in places)
+    remarks = [
+        "Grey values are constants, or never reach an output." * bool(places.keys() - useful),
+        "The blue lines lead to the last output." * (traced != useful),
+        "The picture is cut off." * (len(places) < len(nodes)),
+    ]
+    key = " ".join(_LOOKS[space][1] for space in spaces) + "\n" + " ".join(filter(None, remarks))
+    left = -0.5 - 1.9 / cell
+    canvas.key(left, len(rows) + 0.45, key)
+    return canvas.finish(left, width - 0.5 + 1 / cell, len(rows) + 0.8, cell, _ROW_INCHES)
+
+
+def _draw_edges(
+    canvas: Canvas,
+    nodes: list[Node],
+    places: dict[int, tuple[float, float]],
+    traced: set[int],
+    shown: set[int],
+    size: float,
+) -> None:
+    reach = size / 2 / 72 / _ROW_INCHES  # lines end at a marker's edge, clear of its neighbours
+    for is_traced, colour, weight in ((False, "#d5d5d5", 0.5), (True, BLUE, size / 20)):
+        edges = [
+            ((places[parent][0], places[parent][1] + reach), (x, y - reach))
+            for number, (x, y) in places.items()
+            for parent in nodes[number].parents
+            if parent in places and {parent, number} <= shown
+            if ({parent, number} <= traced) == is_traced
+        ]
+        canvas.axes.add_collection(LineCollection(edges, colors=colour, linewidths=weight))
 
 
 def _row(node: Node, steps: list[Step]) -> Row:
@@ -106,16 +118,24 @@ def _columns(nodes: list[Node], steps: list[Step]) -> list[float]:
     ]
 
 
-def _reaching_the_end(nodes: list[Node], steps: list[Step]) -> set[int]:
-    useful = {
-        n
-        for n, node in enumerate(nodes)
-        if steps[node.step].space == "global" and not node.is_input
-    }
+def _is_output(node: Node, steps: list[Step]) -> bool:
+    return steps[node.step].space == "global" and not node.is_input
+
+
+def _sources_of(ends: list[int], nodes: list[Node]) -> set[int]:
+    found = set(ends)
     for number in reversed(range(len(nodes))):
-        if number in useful:
-            useful.update(nodes[number].parents)
-    return useful
+        if number in found:
+            found.update(nodes[number].parents)
+    return found
+
+
+def _made_from_inputs(nodes: list[Node]) -> set[int]:
+    found: set[int] = set()
+    for number, node in enumerate(nodes):
+        if node.is_input or found.intersection(node.parents):
+            found.add(number)
+    return found
 
 
 def _is_faulty(node: Node, step: Step, recording: Recording) -> bool:
@@ -128,33 +148,25 @@ def _is_faulty(node: Node, step: Step, recording: Recording) -> bool:
     )
 
 
-def _value(node: Node, step: Step) -> str:
-    if node.bits is None:
-        return "+=" * (step.kind == "atomic")
-    is_small_integer = node.bits < 1 << 23  # as a float it would be subnormal
-    number = node.bits if is_small_integer else float(np.uint32(node.bits).view(np.float32))
-    return (
-        f"{number:.0f}" if abs(number) < 1000 and number == round(number) else f"{number:.1f}"[:4]
-    )
-
-
 def _label_rows(
     canvas: Canvas, rows: dict[Row, float], steps: list[Step], width: int, cell: float
 ) -> None:
     previous = -1
     for (number, array), y in rows.items():
         step = steps[number]
-        label = array or f"{step.array or 'sent by shuffle'}, line {step.line}"
-        canvas.text(-0.5 - 0.12 / cell, y, label, 9, "right")
-        if previous >= 0:
-            is_barrier = any(each.kind == "barrier" for each in steps[previous:number])
-            if (
-                divider := "launch"
-                if step.launch != steps[previous].launch
-                else "barrier" * is_barrier
-            ):
-                canvas.axes.plot(
-                    [-0.5, width - 0.5], [y - 0.5] * 2, "--", color=GREY, linewidth=0.8, zorder=1
-                )
-                canvas.text(width - 0.4, y - 0.5, divider, 8, "left", "#666666")
+        name = f"{step.array or 'sent by shuffle'}{' (atomic)' * (step.kind == 'atomic')}"
+        canvas.text(-0.5 - 0.12 / cell, y, array or f"{name}, line {step.line}", 9, "right")
+        if previous >= 0 and (divider := _divider(steps[previous : number + 1])):
+            canvas.axes.plot(
+                [-0.5, width - 0.5], [y - 0.5] * 2, "--", color=GREY, linewidth=0.8, zorder=1
+            )
+            canvas.text(width - 0.4, y - 0.5, divider, 8, "left", "#666666")
         previous = number
+
+
+def _divider(steps: list[Step]) -> str:
+    """The strongest wait between the first of these steps and the last."""
+    if steps[0].launch != steps[-1].launch:
+        return "launch"
+    kinds = {step.kind for step in steps}
+    return next((kind for kind in ("barrier", "warp barrier") if kind in kinds), "")

@@ -98,7 +98,5 @@ def draw_banks(recording: Recording) -> Figure:
                 )
                 canvas.text(bank + 0.5, top + 2.1 + row, f"{asking[0]}{'+' * (len(asking) > 1)}", 8)
         top += depth + 2.1
-    canvas.text(
-        0, top + 0.2, "Each box is a lane, under the bank that it needs.", 8.5, "left", "#666666"
-    )
+    canvas.key(0, top + 0.2, "Each box is a lane, under the bank that it needs.")
     return canvas.finish(-2.2, 32, top + 0.7, _CELL)

@@ -9,6 +9,7 @@ from warpbook.checking.recording import Recording, record
 from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.display.figures import INK, RED, Shown, literal
 from warpbook.display.pictures import flow, lanes, threads, traffic
+from warpbook.display.reports import in_words
 from warpbook.errors import ArgumentError, printable
 
 VIEWS = {
@@ -36,12 +37,11 @@ def draw_puzzle(puzzle: Puzzle, path: Path, view: str | None, launch: Launcher |
     figure = VIEWS[view](recording)
     letters = int(13 * figure.get_figwidth())
     title = textwrap.fill(recording.title, int(0.8 * letters))
-    figure.suptitle(title, fontweight="bold", fontsize=11, color=INK)
-    caption = (
-        textwrap.fill(printable(str(recording.findings[0])), letters) if recording.findings else ""
-    )
+    figure.suptitle(title, fontweight="bold", fontsize=11, color=INK, x=0.01, ha="left")
+    fault = in_words(recording.findings[0]).replace("`", "") if recording.findings else ""
+    caption = textwrap.fill(printable(fault), letters)
     if caption:
-        figure.supxlabel(literal(caption), color=RED, fontsize=9.5)
+        figure.supxlabel(literal(caption), color=RED, fontsize=9.5, x=0.01, ha="left")
     lines = len(title.splitlines()) + len(caption.splitlines())
     figure.set_figheight(figure.get_figheight() + 0.2 * lines)
     return Picture(figure, view, recording)

@@ -5,7 +5,7 @@ computed from.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Step:
     """One memory instruction, shuffle or barrier, as run by some threads together."""
 
     kind: str
-    """load, store, atomic, shuffle or barrier."""
+    """load, store, atomic, shuffle, barrier or warp barrier."""
     line: int
     launch: int
     in_header: bool
@@ -42,6 +42,14 @@ class Step:
     """The array's elements."""
     lead: int = 0
     """Bytes from a sector's start to the array's."""
+    bits: np.ndarray | None = None
+    """Where elements have 32 bits: a row for each thread, of what they hold after the step."""
+
+    def bits_by_element(self) -> dict[int, int]:
+        if self.bits is None:
+            return {}
+        elements = self.offsets[:, None] // 4 + np.arange(self.bits.shape[1])
+        return dict(zip(elements.ravel().tolist(), self.bits.ravel().tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,8 @@ class Recorder(Tagger):
         self._memory: dict[tuple[Region | None, int], int] = {}
         self._arrays: list[Region] = []
         """Kept alive, so that no later array reuses an address in `_memory`."""
+        self._unfinished: Access | None = None
+        """The last step's access. Observers hear of one before it happens."""
 
     def begin_batch(self, machine: Machine) -> None:
         self._machine = machine
@@ -84,6 +94,7 @@ class Recorder(Tagger):
         """For each thread, the tags of the nodes that it made, and their numbers."""
 
     def end_launch(self, machine: Machine) -> None:
+        self._finish_step()
         self._launch += 1
 
     def block_barrier(self, machine: Machine, threads: np.ndarray) -> None:
@@ -92,6 +103,10 @@ class Recorder(Tagger):
     def cluster_wait(self, machine: Machine, threads: np.ndarray) -> None:
         self._add_step("barrier", threads)
 
+    def warp_collective(self, call: Call, is_barrier: bool) -> None:
+        if is_barrier:
+            self._add_step("warp barrier", call.threads)
+
     def access(self, access: Access) -> None:
         region, manner = access.region, access.manner
         if not region.is_internal:
@@ -99,6 +114,8 @@ class Recorder(Tagger):
             length = region.size // region.element_size
             where = (region.name, region.space, offsets, manner.width, region.element_size, length)
             self._add_step(manner.kind, access.threads, *where, region.start % 32)
+            if region.element_size == 4 and manner.size >= 4:
+                self._unfinished = access
 
     def send(self, call: Call, tag: np.ndarray | None) -> np.ndarray | None:
         if tag is None:
@@ -143,7 +160,15 @@ class Recorder(Tagger):
             return list(access.each(access.values[word]).tolist())
         return list(region.words(4)[region.word_index(access.indexes + word, 4)].tolist())
 
+    def _finish_step(self) -> None:
+        if access := self._unfinished:
+            region, size = access.region, access.manner.size
+            indexes = access.indexes[:, None] + np.arange(access.manner.count)
+            bits = region.words(size)[region.word_index(indexes, size)].view(np.uint32)
+            self.steps[-1], self._unfinished = replace(self.steps[-1], bits=bits), None
+
     def _add_step(self, kind: str, slots: np.ndarray, *where: Any) -> None:
+        self._finish_step()
         machine = self._machine
         threads = slots + machine.first_thread
         step = Step(
