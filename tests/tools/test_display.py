@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 
 import warpbook as wb
 from warpbook.course.catalog import PUZZLES
+from warpbook.display.pictures.canvas import value_label
 from warpbook.display.pictures.picture import VIEWS
 from warpbook.display.race_plot import RacePlot
 from warpbook.errors import ArgumentError
@@ -76,6 +78,16 @@ def test_the_threads_view_shows_the_values_that_the_kernel_left(answer):
 def test_solving_a_puzzle_changes_its_picture(workspace, name, view, before, after):
     starter, solved = ("\n".join(words(wb.draw(name, view, each))) for each in (False, True))
     assert before in starter and before not in solved and after in solved
+
+
+def test_values_read_as_the_integers_or_floats_that_they_are():
+    integers, floats = np.int32([0, 14, -1]), np.float32([-1, 0.368, 11.26, -np.inf, -np.nan, 2e7])
+    labels = [value_label(int(bits)) for each in (integers, floats) for bits in each.view("u4")]
+    assert labels == ["0", "14", "-1", "-1", "0.37", "11.3", "-inf", "NaN", "2e7"]
+
+
+def test_a_softmax_that_only_copies_is_told_so(workspace):
+    assert "out is a copy of x" in str(wb.check("softmax_registers"))
 
 
 def test_a_key_names_only_what_is_drawn(workspace):

@@ -1,7 +1,6 @@
 """PTX and SASS beside the source lines."""
 
 import re
-import textwrap
 from pathlib import Path
 
 from warpbook.compiler.assembly import ptx_by_line, sass_by_line
@@ -29,7 +28,7 @@ def listing(puzzle: Puzzle, path: Path, memory_only: bool) -> Document:
             ]
             if any(cells):
                 text = source[line].strip() if line < len(source) else ""
-                rows.append((str(line or ""), textwrap.fill(text, 28), *cells))
+                rows.append((str(line or ""), text, *cells))
         parts += [
             Text(f"`{built.signatures[kernel]}`"),
             Table(("line", "source", "PTX", "SASS"), rows, is_code=True),

@@ -171,10 +171,14 @@ def _frame(axes: Axes, result: Benchmark, sizes: list[int], moved: np.ndarray) -
 
 
 def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
-    """What the budget limits, and whatever else tells the learner's kernel from the solution."""
+    """What the budget limits, any atomics, and whatever tells the two kernels apart."""
     costs = {name: [measure(name, each) for each in result.counts.values()] for name in MEASURES}
     differing = (name for name, values in costs.items() if max(values) > 1.1 * min(values))
-    shown = [name for name in dict.fromkeys((*result.budgeted, *differing)) if any(costs[name])]
+    shown = [
+        name
+        for name in dict.fromkeys((*result.budgeted, "atomics", *differing))
+        if any(costs[name])
+    ]
     shown = shown[:_MOST_COUNTS]
     for axes, name in zip(
         panel.subplots(1, len(shown), squeeze=False, sharey=True)[0], shown, strict=True
@@ -190,4 +194,10 @@ def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
         )
         axes.set_title(textwrap.fill(MEASURES[name][0], 22), fontsize=9, loc="left")
         axes.spines[["top", "right", "bottom"]].set_visible(False)
-    panel.suptitle(f"Counted in the simulator: {result.counted_on}", fontsize=10, fontweight="bold")
+    panel.suptitle(
+        f"Counted in the simulator: {result.counted_on}",
+        fontsize=10,
+        fontweight="bold",
+        x=0.01,
+        ha="left",
+    )

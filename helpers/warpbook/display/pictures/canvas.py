@@ -67,8 +67,9 @@ class Canvas:
 
 def value_label(bits: int) -> str:
     """32 bits as a number, in about four characters."""
-    if bits < 1 << 23:  # as a float it would be subnormal, so it is an integer
-        return str(bits)
+    integer = int(np.uint32(bits).view(np.int32))
+    if abs(integer) < 1 << 20:  # as a float it would be subnormal, or a NaN that nothing makes
+        return str(integer)
     number = float(np.uint32(bits).view(np.float32))
     if np.isnan(number):
         return "NaN"
