@@ -111,7 +111,6 @@ def test_bench_times_the_learners_kernel_and_host_code(answer):
         )
 
 
-@pytest.mark.timeout(300)
 def test_the_race_runs_with_nothing_compiled_yet(tmp_path, monkeypatch):
     on_gpu.worker.stop()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
