@@ -90,6 +90,11 @@ def test_a_softmax_that_only_copies_is_told_so(workspace):
     assert "out is a copy of x" in str(wb.check("softmax_registers"))
 
 
+def test_the_flow_view_has_the_value_of_each_shuffle_and_of_each_blocks_slot(workspace):
+    assert {"86", "69", "155"} <= {*words(wb.draw("sum_warp", solution=True))}
+    assert {"42", "38", "44", "31"} <= {*words(wb.draw("reduce_passes", solution=True))}
+
+
 def test_a_key_names_only_what_is_drawn(workspace):
     key = words(wb.draw("sum_global_tree", solution=True))[-1]
     assert key.strip() == "Orange squares are global memory."

@@ -30,7 +30,7 @@ class Recording:
 def record(puzzle: Puzzle, path: Path, launch: Launcher | None, view: str) -> Recording:
     builds = build(read_source(path), puzzle.kernels, *SIMULATED_TARGETS)
     # A picture case is too small to have bank conflicts, unless it was chosen for them.
-    case = puzzle.budget.case if view == "banks" != puzzle.view else puzzle.picture
+    case = puzzle.budget.case if view == "banks" and puzzle.view != "banks" else puzzle.picture
     trial, inputs = Trial(puzzle, launch or puzzle.launch, case, 0), case.draw(0)
     watched, recorder, findings = Simulation(builds), Recorder(view == "flow"), []
     try:

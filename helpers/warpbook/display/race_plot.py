@@ -24,9 +24,8 @@ class RacePlot(Shown):
 
     @property
     def caption(self) -> str:
-        how = "recorded on an" if self.race.recorded else "measured on this"
         stale = " [stale]" * self.race.stale
-        return f"warpbook.ops and the libraries: {how} {self.race.card.name}{stale}"
+        return f"warpbook.ops and the libraries: {self.race.card.credit(self.race.recorded)}{stale}"
 
     def table(self) -> Document:
         heats, card = self.race.heats, self.race.card

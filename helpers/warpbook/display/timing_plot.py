@@ -44,8 +44,7 @@ class TimingPlot(Benchmark, Shown):
 
     @property
     def caption(self) -> str:
-        how = "recorded on an" if self.recorded else "measured on this"
-        return f"{self.title[0].upper()}{self.title[1:]}: {how} {self.card.name}"
+        return f"{self.title[0].upper()}{self.title[1:]}: {self.card.credit(self.recorded)}"
 
     @cached_property
     def figure(self) -> Figure:  # type: ignore[override]
@@ -188,14 +187,14 @@ def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
         bars = axes.barh(list(result.counts), values, color=colours, height=0.6)
         axes.bar_label(bars, [f"{value:,}" for value in values], padding=2, fontsize=8.5)
         axes.set(
-            xlim=(0, max(1.5, 6 / len(shown)) * max(values)),
+            xlim=(0, max(1.5, _MOST_COUNTS / len(shown)) * max(values)),
             xticks=[],
             ylim=(len(values) - 0.4, -0.6),
         )
         axes.set_title(textwrap.fill(MEASURES[name][0], 22), fontsize=9, loc="left")
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     panel.suptitle(
-        f"Counted in the simulator: {result.counted_on}",
+        textwrap.fill(f"Counted in the simulator: {result.counted_on}", 120),
         fontsize=10,
         fontweight="bold",
         x=0.01,

@@ -41,6 +41,9 @@ class CardFacts:
     l2_bytes: int
     copy_gbps: float
 
+    def credit(self, recorded: bool) -> str:
+        return f"{'recorded on an' if recorded else 'measured on this'} {self.name}"
+
 
 @dataclass
 class Benchmark:

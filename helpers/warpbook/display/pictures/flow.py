@@ -54,7 +54,7 @@ def draw(recording: Recording) -> Figure:
             mew=2.5 if is_faulty else 0.6,
             zorder=3 + is_faulty,
         )
-        bits = step.bits_by_element().get(node.place) if node.bits is None else node.bits
+        bits = step.bits_of(node)
         if width <= _WARP and bits is not None:
             colour = INK if number in useful else GREY
             canvas.text(x, y, value_label(bits), min(9, 26 * cell), colour=colour)

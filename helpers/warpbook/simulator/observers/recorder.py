@@ -43,7 +43,14 @@ class Step:
     lead: int = 0
     """Bytes from a sector's start to the array's."""
     bits: np.ndarray | None = None
-    """Where elements have 32 bits: a row for each thread, of what they hold after the step."""
+    """Where elements have 32 bits: a row for each thread, of what they hold after the step.
+    For a shuffle, what each thread sent."""
+
+    def bits_of(self, node: "Node") -> int | None:
+        if self.bits is None:
+            return None
+        row = int(np.argmax(self.threads == node.thread))
+        return int(self.bits[row, node.place - self.offsets[row] // 4 if self.space else 0])
 
     def bits_by_element(self) -> dict[int, int]:
         if self.bits is None:
@@ -61,8 +68,6 @@ class Node:
     """The element of the step's array; for a shuffle, the thread's index in its block."""
     parents: tuple[int, ...] = ()
     is_input: bool = False
-    bits: int | None = None
-    """The value, where it has 32 bits and is known."""
 
 
 def _members(bits: int) -> tuple[int, ...]:
@@ -120,11 +125,11 @@ class Recorder(Tagger):
     def send(self, call: Call, tag: np.ndarray | None) -> np.ndarray | None:
         if tag is None:
             return None
-        self._add_step("shuffle", call.threads)
+        sent = call.each(call.operand(0, np.dtype(np.uint32)))
+        self._add_step("shuffle", call.threads, bits=sent[:, None].copy())
         size = self._machine.geometry.block_slots
-        values = call.each(call.operand(0, np.dtype(np.uint32))).tolist()
-        lanes = zip(call.threads.tolist(), tag.tolist(), values, strict=True)
-        return np.array([self._computed(s, s % size, own, bits) for s, own, bits in lanes], object)
+        lanes = zip(call.threads.tolist(), tag.tolist(), strict=True)
+        return np.array([self._computed(s, s % size, own) for s, own in lanes], object)
 
     def carry(self, access: Access) -> None:
         if not self._follows_values:
@@ -137,28 +142,16 @@ class Recorder(Tagger):
         for word, incoming in enumerate(access.tags):
             offsets = ((access.indexes + word) * manner.size).tolist()
             tags = access.each(np.zeros(1, object) if incoming is None else incoming).tolist()
-            results, values = [], self._values(access, word)
-            for slot, offset, tag, bits in zip(
-                access.threads.tolist(), offsets, tags, values, strict=True
-            ):
+            results = []
+            for slot, offset, tag in zip(access.threads.tolist(), offsets, tags, strict=True):
                 key, place = (owner, base + offset), region.byte(offset) // region.element_size
                 if manner.kind == "load" and is_global and drawn and key not in self._memory:
-                    self._memory[key] = self._node(slot, place, (), bits, is_input=True)
+                    self._memory[key] = self._node(slot, place, (), is_input=True)
                 results.append(self._memory.get(key, 0))
                 if manner.kind != "load":
                     held = results[-1] if manner.kind == "atomic" else 0
-                    self._memory[key] = held | (
-                        self._computed(slot, place, tag, bits) if drawn else tag
-                    )
+                    self._memory[key] = held | (self._computed(slot, place, tag) if drawn else tag)
             access.tags[word] = np.array(results, object) if any(results) else None
-
-    def _values(self, access: Access, word: int) -> list[int | None]:
-        region, manner = access.region, access.manner
-        if manner.size != 4 or manner.kind == "atomic":
-            return [None] * access.threads.size
-        if manner.kind == "store":
-            return list(access.each(access.values[word]).tolist())
-        return list(region.words(4)[region.word_index(access.indexes + word, 4)].tolist())
 
     def _finish_step(self) -> None:
         if access := self._unfinished:
@@ -167,7 +160,7 @@ class Recorder(Tagger):
             bits = region.words(size)[region.word_index(indexes, size)].view(np.uint32)
             self.steps[-1], self._unfinished = replace(self.steps[-1], bits=bits), None
 
-    def _add_step(self, kind: str, slots: np.ndarray, *where: Any) -> None:
+    def _add_step(self, kind: str, slots: np.ndarray, *where: Any, **more: Any) -> None:
         self._finish_step()
         machine = self._machine
         threads = slots + machine.first_thread
@@ -179,31 +172,25 @@ class Recorder(Tagger):
             machine.geometry,
             threads,
             *where,
+            **more,
         )
         self.steps.append(step)
 
-    def _computed(self, slot: int, place: int, tag: int, bits: int | None) -> int:
+    def _computed(self, slot: int, place: int, tag: int) -> int:
         # A register keeps its old tag after it is stored or sent. Name that value by its node.
         sources = tag
         for made_from, node in reversed(self._made[slot]):
             if made_from and made_from & sources == made_from:
                 sources = sources & ~made_from | node
-        node = self._node(slot, place, _members(sources), bits)
+        node = self._node(slot, place, _members(sources))
         self._made[slot].append((tag, node))
         return node
 
-    def _node(
-        self,
-        slot: int,
-        place: int,
-        parents: tuple[int, ...],
-        bits: int | None,
-        is_input: bool = False,
-    ) -> int:
+    def _node(self, slot: int, place: int, parents: tuple[int, ...], is_input: bool = False) -> int:
         if len(self.nodes) >= MAX_NODES:
             raise TooLargeError(
                 f"The kernel moves more than {MAX_NODES:,} values: too many to draw."
             )
         thread = self._machine.first_thread + slot
-        self.nodes.append(Node(len(self.steps) - 1, thread, place, parents, is_input, bits))
+        self.nodes.append(Node(len(self.steps) - 1, thread, place, parents, is_input))
         return 1 << len(self.nodes) - 1
