@@ -1,10 +1,30 @@
 """One thing that is wrong with a kernel, whoever noticed it."""
 
 from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    COMPILE = "compile"
+    FILE = "file"
+    LAUNCH = "launch"
+    WRONG_ANSWER = "wrong-answer"
+    BUDGET = "budget"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    MISALIGNED = "misaligned"
+    RACE = "race"
+    UNINITIALIZED = "uninitialized"
+    BARRIER = "barrier"
+    WARP_MASK = "warp-mask"
+    ASSERT = "assert"
+    ENDLESS = "endless"
+    UNSUPPORTED = "unsupported"
+    CRASH = "crash"
+    WARNING = "warning"
 
 
 @dataclass(frozen=True)
-class Spot:
+class Location:
     """Where in memory a fault happened, so that a picture can mark it."""
 
     array: str
@@ -15,11 +35,11 @@ class Spot:
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str
+    kind: Kind
     message: str
     lines: tuple[int, ...] = ()
     """Line numbers in the user's own file."""
-    spot: Spot | None = None
+    location: Location | None = None
 
     def __str__(self) -> str:
         return f"{self.kind}{self.where}: {self.message}"

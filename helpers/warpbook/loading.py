@@ -11,7 +11,8 @@ from warpbook.backend import Backend, Kernel, Shape
 from warpbook.compiler.source import Source, read_source
 from warpbook.errors import KernelError, printable
 from warpbook.gpu import probe
-from warpbook.simulator.backend import Simulator, Trace
+from warpbook.simulator.backend import Simulator
+from warpbook.simulator.trace import Trace
 
 # A real GPU runs on past these, with a wrong answer at worst.
 _SURVIVABLE = {"race", "uninitialized"}

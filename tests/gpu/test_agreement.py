@@ -18,6 +18,7 @@ from warpbook.compiler.source import read_source
 from warpbook.course.catalog import PUZZLES
 from warpbook.loading import default_backend
 from warpbook.simulator.backend import Simulator
+from warpbook.simulator.search import Search
 
 pytestmark = pytest.mark.gpu
 
@@ -58,7 +59,7 @@ def test_solution(name):
     puzzle = PUZZLES[name]
     needs_arch(puzzle.arch)
     source, gpu = read_source(puzzle.solution_path), default_backend()
-    backends = [Simulator(lambda trace: None, find_faults=False), gpu]
+    backends = [Simulator(lambda trace: None, search=Search(find_faults=False)), gpu]
     kernels = [each.kernels(each.compile(source, puzzle.kernels)) for each in backends]
     for case in puzzle.cases:
         trial, inputs = Trial(puzzle, puzzle.launch, case, 0), case.draw(0)

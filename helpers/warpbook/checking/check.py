@@ -13,7 +13,7 @@ from warpbook.course.budget import Budget, measure
 from warpbook.course.catalog import find
 from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.errors import ArgumentError, CompileError
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind
 from warpbook.gpu import probe
 from warpbook.simulator.backend import SIMULATED_TARGETS
 from warpbook.simulator.observers.counts import Counts
@@ -140,5 +140,5 @@ def _hold_to_budget(report: Report, budget: Budget, counts: Counts, shown: bool)
                 f"The answers are right, but it takes {used:,} {limit.label}, and the budget is "
                 f"{limit.most:,}. {limit.advice}"
             )
-            report.findings.append(Finding("budget", message, tuple(lines[:3])))
+            report.findings.append(Finding(Kind.BUDGET, message, tuple(lines[:3])))
             report.case = budget.case.label

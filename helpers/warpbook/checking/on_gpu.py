@@ -8,7 +8,7 @@ from warpbook.compiler.build import Build
 from warpbook.course.catalog import PUZZLES
 from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.errors import KernelError, TooLargeError
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind
 from warpbook.worker import CrashError, DeadlineError, Worker
 
 Result = TypeVar("Result")
@@ -29,10 +29,10 @@ def call(seconds: float, function: Callable[..., Result], *args: Any) -> Result:
     except DeadlineError:
         message = f"The kernel was still running on the GPU after {seconds:g} seconds"
         raise fail(
-            "endless", f"{message}, and was stopped. Look for a loop that cannot end."
+            Kind.ENDLESS, f"{message}, and was stopped. Look for a loop that cannot end."
         ) from None
     except CrashError as error:
-        raise fail("crash", str(error)) from None
+        raise fail(Kind.CRASH, str(error)) from None
     except (KernelError, TooLargeError) as error:
         if not isinstance(error, KernelError) or error.findings[0].kind not in _HARMLESS:
             worker.stop()  # its CUDA context is dead, or holds memory that others need

@@ -9,10 +9,12 @@ from warpbook.checking.trial import Trial, fail
 from warpbook.compiler.build import Build
 from warpbook.course.jobs.softmax import NOT_FINITE
 from warpbook.errors import KernelError
-from warpbook.findings import Finding
-from warpbook.simulator.backend import Simulator, Trace
+from warpbook.findings import Finding, Kind
+from warpbook.simulator.backend import Simulator
 from warpbook.simulator.observers.base import Observer
 from warpbook.simulator.observers.nan import NanOrigin
+from warpbook.simulator.search import Search
+from warpbook.simulator.trace import Trace
 
 MAX_LAUNCHES = 200
 
@@ -29,7 +31,8 @@ class Simulation:
     ) -> None:
         self.trace = Trace()
         self.backend = Simulator(
-            self._add, find_faults=find_faults, observers=observers, debug_only=debug_only
+            self._add,
+            search=Search(find_faults=find_faults, observers=observers, as_written=debug_only),
         )
         self.kernels: dict[str, Kernel] = self.backend.kernels(builds)
 
@@ -37,9 +40,9 @@ class Simulation:
         self.trace.add(trace)
         if trace.findings:
             raise KernelError("The simulator found a fault.", trace.findings)
-        if self.backend.find_faults and self.trace.launches > MAX_LAUNCHES:
+        if self.backend.search.find_faults and self.trace.launches > MAX_LAUNCHES:
             raise fail(
-                "endless", f"The host code is still launching after {MAX_LAUNCHES} launches."
+                Kind.ENDLESS, f"The host code is still launching after {MAX_LAUNCHES} launches."
             )
 
 

@@ -13,12 +13,12 @@ from warpbook.course.host import Host
 from warpbook.course.jobs.base import Outputs, is_poison, poisoned
 from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.errors import ArgumentError, KernelError, TooLargeError
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind
 
 _GUARD_BYTES = 1024
 
 
-def fail(kind: str, message: str) -> KernelError:
+def fail(kind: Kind, message: str) -> KernelError:
     return KernelError(message, [Finding(kind, message)])
 
 
@@ -48,7 +48,9 @@ class GuardedArrays:
                 ("after", buffer[inside.stop :]),
             ):
                 if not is_poison(self._backend.to_host(guard)).all():
-                    raise fail("out-of-bounds", f"The kernel wrote to memory just {side} {name}.")
+                    raise fail(
+                        Kind.OUT_OF_BOUNDS, f"The kernel wrote to memory just {side} {name}."
+                    )
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Trial:
         arrays.check_guards()
         for name in placed.keys() - outputs.keys():
             if backend.to_host(placed[name]).tobytes() != inputs[name].tobytes():
-                raise fail("wrong-answer", f"The kernel changed its input, {name}.")
+                raise fail(Kind.WRONG_ANSWER, f"The kernel changed its input, {name}.")
         return {name: backend.to_host(placed[name]) for name in outputs}
 
     def judge(
@@ -86,7 +88,7 @@ class Trial:
             return self.run(backend, kernels, inputs | changes)
 
         if message := self.puzzle.job.judge(inputs, outputs, rerun):
-            raise fail("wrong-answer", message)
+            raise fail(Kind.WRONG_ANSWER, message)
 
     def repeat(
         self, inputs: Inputs, first: Outputs, backend: Backend, kernels: Mapping[str, Kernel]
@@ -95,7 +97,7 @@ class Trial:
             again = self.run(backend, kernels, inputs)
             if any(again[name].tobytes() != first[name].tobytes() for name in first):
                 raise fail(
-                    "wrong-answer",
+                    Kind.WRONG_ANSWER,
                     "The first launch is right, but a second one gives other bits. Does each "
                     "launch leave its counter at 0, and add in a fixed order?",
                 )
@@ -108,11 +110,11 @@ class Trial:
             raise
         except (ArgumentError, TooLargeError) as error:
             advice = "" if is_learners else " Keep the kernel's parameters as the starter has them."
-            raise fail("launch", f"{error}{advice}") from None
+            raise fail(Kind.LAUNCH, f"{error}{advice}") from None
         except Exception as error:
             if type(error).__module__.startswith("cupy"):
                 raise
             frames = traceback.extract_tb(error.__traceback__)
             own = [frame for frame in frames if frame.name == getattr(self.launch, "__name__", "")]
             where = f", at `{own[-1].line}`" if own and own[-1].line else ""
-            raise fail("launch", f"The host code raised {error!r}{where}.") from None
+            raise fail(Kind.LAUNCH, f"The host code raised {error!r}{where}.") from None

@@ -11,7 +11,7 @@ from warpbook.compiler import cache, diagnostics, nvrtc
 from warpbook.compiler.signature import Signature, probe_expression, read_signature
 from warpbook.compiler.source import Source
 from warpbook.errors import CompileError
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind
 from warpbook.worker import CrashError, DeadlineError, Worker
 
 COMPILE_SECONDS = 30.0
@@ -76,7 +76,7 @@ def _build_one(source: Source, names: tuple[str, ...], target: Target, worker: W
                 f"The compiler did not finish {source.path.name}. {error} Look for a template or "
                 "macro that expands without end, or a huge unrolled loop."
             )
-            raise CompileError(message, [Finding("compile", message)]) from None
+            raise CompileError(message, [Finding(Kind.COMPILE, message)]) from None
         if not output.succeeded:
             errors = diagnostics.explain_failure(output.log, source, names)
             raise CompileError("\n".join(error.message for error in errors), errors)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from warpbook.compiler.signature import kernel_names
 from warpbook.compiler.source import Source
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind
 
 MAX_DIAGNOSTICS = 10
 
@@ -58,7 +58,7 @@ def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Find
         opened = unfinished["file"] == source.files[0].alias
         line = int(unfinished["line"]) if opened else len(source.text.splitlines())
         message = f"{source.path.name}:{line}: the file ends too soon: {unfinished['text']}"
-        errors.append(Finding("compile", message + " to close this" * opened, (line,)))
+        errors.append(Finding(Kind.COMPILE, message + " to close this" * opened, (line,)))
     if host_code := _HOST_CODE.search(source.code):
         line = source.text[: max(source.text.find(host_code[0]), 0)].count("\n") + 1
         message = (
@@ -66,12 +66,12 @@ def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Find
             "kernels and device functions: Python allocates, launches and prints. Delete main(), "
             "the <<< >>> launches and headers such as <iostream>."
         )
-        errors.insert(0, Finding("compile", message, (line,)))
+        errors.insert(0, Finding(Kind.COMPILE, message, (line,)))
     if errors:
         return errors[:MAX_DIAGNOSTICS]
     if _NAME_EXPRESSIONS in log:
-        return [Finding("compile", _missing_kernel(log, source, names))]
-    return [Finding("compile", f"{source.path.name}: {log.strip()[:2000]}")]
+        return [Finding(Kind.COMPILE, _missing_kernel(log, source, names))]
+    return [Finding(Kind.COMPILE, f"{source.path.name}: {log.strip()[:2000]}")]
 
 
 def _finding(match: re.Match[str], source: Source) -> Finding:
@@ -95,8 +95,8 @@ def _finding(match: re.Match[str], source: Source) -> Finding:
         lines = (earlier, *lines)
     message = f"{own.get(match['file'], match['file'])}:{match['line']}: {text}"
     if advice := _UNSET_VALUE_ADVICE.get(match["number"]):
-        return Finding("uninitialized", f"{message}. {advice}", lines)
-    return Finding("warning" if match["level"] == "warning" else "compile", message, lines)
+        return Finding(Kind.UNINITIALIZED, f"{message}. {advice}", lines)
+    return Finding(Kind.WARNING if match["level"] == "warning" else Kind.COMPILE, message, lines)
 
 
 def _unfinished_line(context: str, text: str, line: int) -> int | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from warpbook.errors import CompileError
 from warpbook.files import course_root
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind
 
 MAX_SOURCE_BYTES = 1 << 20
 
@@ -103,4 +103,4 @@ def _read_text(path: Path) -> str:
 
 
 def _refusal(message: str) -> CompileError:
-    return CompileError(message, [Finding("file", message)])
+    return CompileError(message, [Finding(Kind.FILE, message)])

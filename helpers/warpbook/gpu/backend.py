@@ -19,15 +19,18 @@ from warpbook.backend import MAX_PRINTED, Array, Backend, Card, Kernel, Launch, 
 from warpbook.compiler.build import Build, Target
 from warpbook.compiler.signature import Signature
 from warpbook.errors import KernelError, TooLargeError
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind
 
 _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14  # of CUfunction_attribute
 
 # What a CUDA error means for the learner. After any of these, the process's context is dead.
 _FAULTS = {
-    "ILLEGAL_?ADDRESS": ("out-of-bounds", "The kernel touched an address that is in no array."),
-    "MISALIGNED": ("misaligned", "The kernel made an access that is not aligned to its own size."),
-    "ASSERT": ("assert", "An assert failed."),
+    "ILLEGAL_?ADDRESS": (Kind.OUT_OF_BOUNDS, "The kernel touched an address that is in no array."),
+    "MISALIGNED": (
+        Kind.MISALIGNED,
+        "The kernel made an access that is not aligned to its own size.",
+    ),
+    "ASSERT": (Kind.ASSERT, "An assert failed."),
 }
 
 current_device: Callable[[], int] = cupy.cuda.runtime.getDevice
@@ -167,7 +170,7 @@ def explained_errors() -> Iterator[None]:
             ) from None
         kind, meaning = next(
             (fault for name, fault in _FAULTS.items() if re.search(name, str(error), re.I)),
-            ("crash", "The GPU stopped the kernel."),
+            (Kind.CRASH, "The GPU stopped the kernel."),
         )
         message = f"{meaning} ({error})"
         raise KernelError(message, [Finding(kind, message)]) from None

@@ -14,18 +14,18 @@ _TESTS = {"setp", "mov", "cvt", "not", "and", "or", "xor", "selp", "add", "sub",
 
 
 @dataclass(eq=False)
-class Block:
+class BasicBlock:
     body: list[Instruction] = field(default_factory=list)
     ending: Instruction | None = None
-    next: "Block | None" = None
-    taken: "Block | None" = None
+    next: "BasicBlock | None" = None
+    taken: "BasicBlock | None" = None
     """Where a conditional branch goes when its guard holds."""
     ends_loop: bool = False
     """An empty block that every path takes from one trip of a loop to the next."""
     rank: int = 0
 
     @property
-    def successors(self) -> list["Block"]:
+    def successors(self) -> list["BasicBlock"]:
         return [block for block in (self.next, self.taken) if block]
 
     @property
@@ -45,7 +45,7 @@ class FlowGraph:
         self.last_used: dict[Instruction, list[str]] = {}
         self._mark_unset(self._find_last_uses())
 
-    def always_reaches(self, start: Block, block: Block) -> bool:
+    def always_reaches(self, start: BasicBlock, block: BasicBlock) -> bool:
         """Whether every path from `start` to the end of the function passes `block`."""
         return bool(self._post_dominators[start.rank] >> block.rank & 1)
 
@@ -128,12 +128,12 @@ class FlowGraph:
                 self.last_used[unset] = []
 
 
-def _cut(function: Function) -> Block:
+def _cut(function: Function) -> BasicBlock:
     instructions = [each for each in function.body if isinstance(each, Instruction)]
-    labelled = {each.target: Block() for each in instructions if each.opcode == "bra"}
-    entry = block = Block()
+    labelled = {each.target: BasicBlock() for each in instructions if each.opcode == "bra"}
+    entry = block = BasicBlock()
 
-    def go_on(to: Block) -> Block:
+    def go_on(to: BasicBlock) -> BasicBlock:
         block.next = to
         return to
 
@@ -142,20 +142,22 @@ def _cut(function: Function) -> Block:
             block = go_on(labelled[item.name]) if item.name in labelled else block
         elif item.opcode == "bra" and item.guard:
             block.ending, block.taken = item, labelled[item.target]
-            block = go_on(Block())
+            block = go_on(BasicBlock())
         elif item.opcode == "bra":
-            block.ending, block.next, block = item, labelled[item.target], Block()
+            block.ending, block.next, block = item, labelled[item.target], BasicBlock()
         else:
-            after = Block() if item.guard else None
+            after = BasicBlock() if item.guard else None
             if item.guard:  # a guarded instruction is a branch around it
                 skip = replace(item.guard, negated=not item.guard.negated)
                 block.ending, block.taken = Instruction("skip", guard=skip, line=item.line), after
                 item.guard = None
             if after or item.opcode in MEETINGS:
-                block = go_on(Block())
+                block = go_on(BasicBlock())
             if item.opcode in _ENDINGS:
                 block.ending = item
-                block = Block() if item.opcode in ("ret", "exit", "trap") else go_on(Block())
+                block = (
+                    BasicBlock() if item.opcode in ("ret", "exit", "trap") else go_on(BasicBlock())
+                )
             else:
                 block.body.append(item)
             if after:
@@ -164,7 +166,7 @@ def _cut(function: Function) -> Block:
     return entry
 
 
-def _in_running_order(entry: Block) -> list[Block]:
+def _in_running_order(entry: BasicBlock) -> list[BasicBlock]:
     """Every block after the blocks that lead to it, and a loop's exits after the whole loop."""
     order = _reverse_postorder(entry)
     position = {block: index for index, block in enumerate(order)}
@@ -172,8 +174,8 @@ def _in_running_order(entry: Block) -> list[Block]:
     for block in order:
         for successor in block.successors:
             sources[successor].append(block)
-    loops: dict[Block, list[int]] = defaultdict(list)
-    keys: dict[Block, list[int]] = {}
+    loops: dict[BasicBlock, list[int]] = defaultdict(list)
+    keys: dict[BasicBlock, list[int]] = {}
     for header in order:
         tails = [block for block in sources[header] if position[block] >= position[header]]
         if not tails:
@@ -186,7 +188,7 @@ def _in_running_order(entry: Block) -> list[Block]:
                 pending += sources[block]
         for block in inside:
             loops[block].append(position[header])
-        latch = Block(next=header, ends_loop=True)
+        latch = BasicBlock(next=header, ends_loop=True)
         keys[latch] = [*loops[header], len(order)]
         for tail in tails:
             tail.next = latch if tail.next is header else tail.next
@@ -198,7 +200,7 @@ def _in_running_order(entry: Block) -> list[Block]:
     return blocks
 
 
-def _reverse_postorder(entry: Block) -> list[Block]:
+def _reverse_postorder(entry: BasicBlock) -> list[BasicBlock]:
     finished, seen, stack = [], {entry}, [(entry, entry.successors)]
     while stack:
         block, successors = stack[-1]

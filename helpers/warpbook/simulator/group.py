@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from warpbook.simulator.blocks import Block
+    from warpbook.simulator.blocks import BasicBlock
     from warpbook.simulator.machine import Machine
     from warpbook.simulator.program import Frame
 
@@ -56,7 +56,7 @@ class Registers(dict[str, np.ndarray]):
 
 class Group:
     def __init__(
-        self, machine: "Machine", threads: np.ndarray, frame: "Frame", block: "Block"
+        self, machine: "Machine", threads: np.ndarray, frame: "Frame", block: "BasicBlock"
     ) -> None:
         self.machine = machine
         self.threads = threads

@@ -1,6 +1,6 @@
-"""Runs one build of a kernel over a whole grid, batch by batch."""
+"""Makes a machine ready for one launch of one build, or refuses the launch."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,27 +8,23 @@ from warpbook.backend import Launch
 from warpbook.compiler.build import Build
 from warpbook.compiler.signature import Signature
 from warpbook.errors import ArgumentError, TooLargeError
+from warpbook.findings import Finding
 from warpbook.simulator import memory
 from warpbook.simulator.geometry import Geometry
-from warpbook.simulator.machine import Machine, StopError
+from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region
-from warpbook.simulator.observers.base import Observer, Tagger
 from warpbook.simulator.program import Program, load_program
-from warpbook.simulator.ptx import Register, UnsupportedError
-from warpbook.simulator.scheduler import Budget, Scheduler
+from warpbook.simulator.ptx import Register
+from warpbook.simulator.storage import Storage
 
 MAX_THREADS = 1 << 25
 MAX_ARRAY_BYTES = 256 << 20
-_BATCH_THREADS = 1 << 16  # NumPy's fixed cost has faded, and the registers still fit the cache
-_BATCH_BYTES = 16 << 20
 
 
 class LoadedBuild:
-    """A build, with the __device__ variables that its launches share."""
-
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, variables: dict[str, np.ndarray]) -> None:
         self._build = build
-        self._variables: dict[int, Region] = {}
+        self._variables = variables
         self._program: Program | None = None
 
     def prepare(self, signature: Signature, launch: Launch) -> Machine:
@@ -37,38 +33,20 @@ class LoadedBuild:
             own_files = tuple(file.alias for file in self._build.source.files)
             self._program = load_program(self._build.ptx, own_files)
         geometry = _geometry(self._program, signature, launch)
-        machine = Machine(
-            self._program,
-            signature.symbol,
-            geometry,
-            launch.shared_mem,
-            launch.cooperative,
-            self._variables,
-        )
+        storage = Storage(self._program, launch.shared_mem, self._variables)
+        machine = Machine(self._program, signature.symbol, geometry, launch.cooperative, storage)
         _pass_arguments(machine, signature, launch)
         return machine
 
 
-def run(machine: Machine, observers: Sequence[Observer]) -> None:
-    machine.observers = list(observers)
-    machine.tagger = next((each for each in observers if isinstance(each, Tagger)), Tagger())
-    elements = sum(region.size // region.element_size for region in machine.arguments.values())
-    blocks, batch = machine.geometry.blocks, _blocks_per_batch(machine)
-    try:
-        with np.errstate(all="ignore"):
-            for first in range(0, blocks, batch):
-                machine.begin_batch(first, min(batch, blocks - first))
-                Scheduler(machine, Budget.for_launch(elements)).run()
-    except UnsupportedError as error:
-        machine.report(
-            "unsupported",
-            f"the simulator does not model {error}. That is a limit of the simulator, "
-            "and no sign of a fault in the kernel.",
-        )
-    except StopError:
-        pass
-    for observer in observers:
-        observer.end_launch(machine)
+@dataclass(frozen=True)
+class LoadedModule:
+    """Both builds of a file."""
+
+    optimized: LoadedBuild
+    debug: LoadedBuild
+    proven_faults: list[Finding]
+    """What the compiler's warnings prove, whatever the launch."""
 
 
 def _refuse_if_too_large(launch: Launch) -> None:
@@ -111,10 +89,10 @@ def _geometry(program: Program, signature: Signature, launch: Launch) -> Geometr
 def _pass_arguments(machine: Machine, signature: Signature, launch: Launch) -> None:
     pairs = list(zip(signature.parameters, launch.args, strict=True))
     arrays = {p.name: value for p, value in pairs if p.is_pointer and isinstance(value, np.ndarray)}
-    machine.arguments, addresses = memory.argument_regions(arrays)
+    machine.storage.regions, addresses = memory.argument_regions(arrays)
     start, data = memory.region_start(memory.GRID_WORKSPACE), np.zeros(64, np.uint8)
     workspace = Region("the grid's barrier", "global", start, 64, 4, data, is_internal=True)
-    machine.arguments[memory.GRID_WORKSPACE] = workspace
+    machine.storage.regions[memory.GRID_WORKSPACE] = workspace
     declared = machine.kernel_frame.graph.function.parameters
     for place, (parameter, value) in zip(declared, pairs, strict=True):
         value = np.uint64(addresses[parameter.name]) if parameter.name in addresses else value
@@ -124,14 +102,4 @@ def _pass_arguments(machine: Machine, signature: Signature, launch: Launch) -> N
         else:
             start = machine.program.addresses.address(place)
             region = Region(parameter.name, "const", start, data.size, 1, data)
-            machine.arguments[start >> memory.REGION_SHIFT] = region
-
-
-def _blocks_per_batch(machine: Machine) -> int:
-    geometry, program = machine.geometry, machine.program
-    if machine.cooperative:
-        return geometry.blocks
-    block_bytes = program.shared_bytes + machine.shared_mem
-    block_bytes += program.local_bytes * geometry.block_slots
-    blocks = min(_BATCH_THREADS // geometry.block_slots, _BATCH_BYTES // max(block_bytes, 1))
-    return max(blocks // geometry.cluster_blocks, 1) * geometry.cluster_blocks
+            machine.storage.regions[start >> memory.REGION_SHIFT] = region

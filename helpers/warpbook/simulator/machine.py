@@ -1,19 +1,18 @@
 """The state of one launch: its memory, its findings, and the batch of blocks now running."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from warpbook.findings import Finding, Spot
+from warpbook.findings import Finding, Kind, Location
 from warpbook.simulator import memory
 from warpbook.simulator.geometry import Geometry
 from warpbook.simulator.group import TAG
 from warpbook.simulator.memory import Region
 from warpbook.simulator.observers.base import Observer, Tagger
-from warpbook.simulator.parser import parse_constant
 from warpbook.simulator.program import Frame, Program
-from warpbook.simulator.ptx import BITS, Instruction, UnsupportedError, Variable
+from warpbook.simulator.ptx import Instruction
+from warpbook.simulator.storage import Storage
 
 MAX_FINDINGS = 20
 _MAX_FAULTY_ACCESSES = 200
@@ -29,17 +28,13 @@ class Machine:
         program: Program,
         symbol: str,
         geometry: Geometry,
-        shared_mem: int,
         cooperative: bool,
-        variables: dict[int, Region],
+        storage: Storage,
     ) -> None:
-        """`variables` holds the module's __device__ variables, which outlast a launch."""
         self.program = program
         self.geometry = geometry
-        self.shared_mem = shared_mem
         self.cooperative = cooperative
-        self.variables = variables
-        self.arguments: dict[int, Region] = {}
+        self.storage = storage
         self.parameters: dict[str, np.ndarray] = {}
         self.observers: list[Observer] = []
         self.tagger = Tagger()
@@ -64,7 +59,7 @@ class Machine:
         self.no_tag = np.zeros(1, self.tagger.dtype)
         self.tagged = False
         """Tags cost time, so they are carried only once there is one."""
-        self._scratch: dict[int, Region] = {}
+        self.storage.begin_batch(blocks, self.slots)
         for observer in self.observers:
             observer.begin_batch(self)
 
@@ -91,59 +86,10 @@ class Machine:
         elif name.startswith("%reserved_smem_offset"):
             value = self.program.addresses.address(memory.RESERVED_SHARED)
         elif name == "%dynamic_smem_size":
-            value = self.shared_mem
+            value = self.storage.shared_mem
         else:
             return None
         return np.array([value], np.uint32)
-
-    def region(self, number: int) -> Region | None:
-        known = self.arguments.get(number) or self._scratch.get(number)
-        if known or number not in self.program.addresses.variables:
-            return known
-        variable = self.program.addresses.variables[number]
-        if variable.space not in ("global", "const"):
-            return self._scratch.setdefault(number, self._new_scratch(variable))
-        if number not in self.variables:
-            self.variables[number] = self._new_variable(variable)
-        return self.variables[number]
-
-    def _new_scratch(self, variable: Variable) -> Region:
-        addresses = self.program.addresses
-        is_shared, is_dynamic = variable.space == "shared", variable.size is None
-        is_reserved = variable is memory.RESERVED_SHARED
-        size = self.shared_mem if variable.size is None else variable.size
-        stride = memory.round_up(max(size, 1))
-        # All ones is NaN or -1, so reading unset memory shows in the result as well.
-        data = np.full(stride * (self.blocks if is_shared else self.slots), 0xFF, np.uint8)
-        return Region(
-            addresses.dynamic_name if is_dynamic else memory.source_name(variable.name),
-            "shared" if is_shared else "local",
-            addresses.address(variable),
-            size,
-            variable.element_size,
-            data * 0 if is_reserved else data,
-            stride,
-            starts_unset=not is_reserved,
-            is_dynamic=is_dynamic,
-            is_internal=is_reserved,
-        )
-
-    def _new_variable(self, variable: Variable) -> Region:
-        data = np.zeros(variable.size or 0, np.uint8)
-        words = [self._initial_word(each.strip()) for each in variable.initial.split(",") if each]
-        if words:
-            size = variable.word_size
-            data.view(BITS[size])[: len(words)] = [word % (1 << 8 * size) for word in words]
-        name, start = memory.source_name(variable.name), self.program.addresses.address(variable)
-        return Region(name, variable.space, start, data.size, variable.element_size, data)
-
-    def _initial_word(self, text: str) -> int:
-        pointer = re.fullmatch(r"(?:generic\()?([A-Za-z_$][\w$]*)\)?(?:\+(\d+))?", text)
-        if pointer and (target := self.program.module.variable(pointer[1])):
-            return self.program.addresses.address(target) + int(pointer[2] or 0)
-        if pointer or "(" in text:
-            raise UnsupportedError("a table of function pointers")
-        return int(parse_constant(text).value)
 
     @property
     def line(self) -> int:
@@ -155,25 +101,25 @@ class Machine:
         others = slots.size - 1
         return f"{name} (like {others:,} other{'s' * (others > 1)})" if others else name
 
-    def spot(self, region: Region, byte: int, slots: np.ndarray) -> Spot:
+    def location(self, region: Region, byte: int, slots: np.ndarray) -> Location:
         threads = tuple(int(self.first_thread + slot) for slot in slots)
-        return Spot(region.name, byte, threads[0] // self.geometry.block_slots, threads)
+        return Location(region.name, byte, threads[0] // self.geometry.block_slots, threads)
 
     def report(
-        self, kind: str, message: str, lines: Sequence[int] = (), spot: Spot | None = None
+        self, kind: Kind, message: str, lines: Sequence[int] = (), location: Location | None = None
     ) -> None:
         known = tuple(sorted({line for line in lines or (self.line,) if line}))
         if len(self.findings) < MAX_FINDINGS:
-            finding = Finding(kind, message[0].upper() + message[1:], known, spot)
+            finding = Finding(kind, message[0].upper() + message[1:], known, location)
             self.findings.setdefault((kind, known), finding)
 
-    def fault(self, kind: str, message: str, spot: Spot | None = None) -> None:
+    def fault(self, kind: Kind, message: str, location: Location | None = None) -> None:
         """Report a bad access. The launch goes on without it, for the picture's sake."""
-        self.report(kind, message, spot=spot)
+        self.report(kind, message, location=location)
         self._faulty_accesses += 1
         if self._faulty_accesses > _MAX_FAULTY_ACCESSES:
             raise StopError
 
-    def stop(self, kind: str, message: str, lines: Sequence[int] = ()) -> StopError:
+    def stop(self, kind: Kind, message: str, lines: Sequence[int] = ()) -> StopError:
         self.report(kind, message, lines)
         return StopError()

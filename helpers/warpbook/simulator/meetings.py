@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from warpbook.findings import Kind
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions import barriers, warp
 from warpbook.simulator.machine import Machine, StopError
@@ -117,10 +118,10 @@ class Meetings:
             who = self._machine.describe(group.threads[marks == mark])
             if mark > 0:
                 message = f"{who} skips this barrier and works on, while others wait at it."
-                self._machine.report("barrier", f"{message} {_BARRIER_ADVICE}", [mark])
+                self._machine.report(Kind.BARRIER, f"{message} {_BARRIER_ADVICE}", [mark])
             else:
                 message = f"{who} is named in this call's mask, but skips the call and works on."
-                self._machine.report("warp-mask", f"{message} {_MASK_ADVICE}", [-mark])
+                self._machine.report(Kind.WARP_MASK, f"{message} {_MASK_ADVICE}", [-mark])
 
     def deadlock(self) -> StopError:
         machine, groups = self._machine, list(self.waiting.values())
@@ -128,9 +129,11 @@ class Meetings:
             if _scope(group) == "warp":
                 message = "waits for lanes that its mask names and that never make this call."
                 who = machine.describe(group.threads)
-                return machine.stop("warp-mask", f"{who} {message} {_MASK_ADVICE}", [_line(group)])
+                return machine.stop(
+                    Kind.WARP_MASK, f"{who} {message} {_MASK_ADVICE}", [_line(group)]
+                )
         message = f"{machine.describe(groups[0].threads)} waits for threads that wait elsewhere."
-        return machine.stop("barrier", f"{message} {_BARRIER_ADVICE}", list(map(_line, groups)))
+        return machine.stop(Kind.BARRIER, f"{message} {_BARRIER_ADVICE}", list(map(_line, groups)))
 
     def _complete(self, groups: list[Group], scope: str) -> list[np.ndarray]:
         """For each group, which of its threads have everybody that they wait for."""
@@ -178,7 +181,7 @@ class Meetings:
                         for group in (first, second)
                     )
                     machine.report(
-                        "barrier",
+                        Kind.BARRIER,
                         f"{one} waits at the barrier on line {_line(first)}, and {other} at "
                         f"another, on line {_line(second)}. {_BARRIER_ADVICE}",
                         [_line(first), _line(second)],

@@ -47,14 +47,13 @@ class Region:
     is_dynamic: bool = False
     is_internal: bool = False
     """The driver's memory, not the kernel's: neither counted nor drawn."""
-    watch_reads: bool = True
-    """False for an array that nothing writes, where no read can be part of a race."""
     written: bool = False
-    original: np.ndarray | None = None
-    """What `data` held before the first write, where `keep_original` asks for it."""
-    keep_original: bool = False
-    copy_on_write: bool = False
+    source: np.ndarray = field(init=False)
+    """The caller's memory. In global memory, `data` becomes a copy of it at the first write."""
     _views: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.source = self.data
 
     @property
     def lead(self) -> int:
@@ -74,10 +73,12 @@ class Region:
     def prepare_to_write(self) -> None:
         if not self.written:
             self.written = True
-            if self.keep_original:
-                self.original = self.data.copy()
-            if self.copy_on_write:
+            if self.space == "global":
                 self.data, self._views = self.data.copy(), {}
+
+    def commit(self) -> None:
+        if self.data is not self.source:
+            self.source[:] = self.data
 
     def byte(self, offset: Any) -> Any:
         """An offset into `data`, as a byte of the array that its owner sees."""
@@ -175,6 +176,6 @@ def argument_regions(arrays: dict[str, np.ndarray]) -> tuple[dict[int, Region], 
         region, distance = regions[number], host_address(array) - host_address(first)
         end = max(end, host_address(array) + array.nbytes)
         region.size = end - host_address(first)
-        region.data = raw_bytes(first, region.size)
+        region.data = region.source = raw_bytes(first, region.size)
         addresses[name] = region.start + distance
     return regions, addresses

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from warpbook.simulator.blocks import Block, FlowGraph
+from warpbook.simulator.blocks import BasicBlock, FlowGraph
 from warpbook.simulator.group import Group
 from warpbook.simulator.memory import AddressMap
 from warpbook.simulator.parser import Module
@@ -45,13 +45,13 @@ class Frame:
 
     graph: FlowGraph
     caller: "Frame | None" = None
-    call: Block | None = None
+    call: BasicBlock | None = None
     position: tuple[int, ...] = ()
     line: int = 0
     """The user's line that led here."""
-    _callees: dict[Block, "Frame"] = field(default_factory=dict)
+    _callees: dict[BasicBlock, "Frame"] = field(default_factory=dict)
 
-    def callee(self, call: Block, graph: FlowGraph) -> "Frame":
+    def callee(self, call: BasicBlock, graph: FlowGraph) -> "Frame":
         if call not in self._callees:
             assert call.ending
             if any(frame.graph is graph for frame in self.chain()):

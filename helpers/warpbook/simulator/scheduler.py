@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from warpbook.findings import Kind
 from warpbook.simulator import instructions
 from warpbook.simulator.group import TAG, Group
 from warpbook.simulator.instructions import calls
@@ -17,7 +18,7 @@ _BASE_WORK, _WORK_PER_ELEMENT = 1_000_000_000, 2_000
 
 
 @dataclass
-class Budget:
+class StepLimit:
     """How long a batch may run: in steps of one group, and in steps times threads."""
 
     steps: int
@@ -26,7 +27,7 @@ class Budget:
     """The line of each loop that was still turning in the second half of the budget."""
 
     @classmethod
-    def for_launch(cls, elements: int) -> "Budget":
+    def for_launch(cls, elements: int) -> "StepLimit":
         return cls(
             min(_BASE_STEPS + _STEPS_PER_ELEMENT * elements, MAX_STEPS),
             _BASE_WORK + _WORK_PER_ELEMENT * elements,
@@ -34,7 +35,7 @@ class Budget:
 
 
 class Scheduler:
-    def __init__(self, machine: Machine, budget: Budget) -> None:
+    def __init__(self, machine: Machine, budget: StepLimit) -> None:
         self._machine = machine
         self._budget = budget
         self._steps = self._work = 0
@@ -152,7 +153,7 @@ class Scheduler:
             if self._steps > MAX_STEPS:
                 raise UnsupportedError(f"a run of more than {MAX_STEPS:,} steps in a row")
             raise machine.stop(
-                "endless",
+                Kind.ENDLESS,
                 f"{machine.describe(group.threads)} is still in this loop after {self._steps:,} "
                 "steps, far more than an input of this size needs. Check that every trip moves "
                 "the loop towards its end.",

@@ -140,9 +140,10 @@ def _made_from_inputs(nodes: list[Node]) -> set[int]:
 
 def _is_faulty(node: Node, step: Step, recording: Recording) -> bool:
     return any(
-        finding.spot is not None
-        and (finding.spot.array, finding.spot.byte // step.element_size) == (step.array, node.place)
-        and node.thread in finding.spot.threads
+        finding.location is not None
+        and (finding.location.array, finding.location.byte // step.element_size)
+        == (step.array, node.place)
+        and node.thread in finding.location.threads
         and step.line in finding.lines
         for finding in recording.findings
     )

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from warpbook.checking.recording import Recording
 from warpbook.display.figures import RED
 from warpbook.display.pictures.canvas import Canvas, nothing_to_draw, value_label
-from warpbook.findings import Spot
+from warpbook.findings import Location
 from warpbook.simulator.geometry import Geometry
 from warpbook.simulator.observers.recorder import Step
 
@@ -62,7 +62,7 @@ def draw(recording: Recording) -> Figure:
     for panel in panels:
         title = f"launch {panel.first.launch + 1}: " * has_launches + panel.title
         spots, per_row = _spots(panel, recording), _row_length(panel, recording)
-        overruns = any(not 0 <= _element(spot, panel) < panel.length for spot in spots)
+        overruns = any(not 0 <= _element(location, panel) < panel.length for location in spots)
         width = max(min(panel.length, per_row) + 4 * overruns, len(title) / _LETTERS_A_CELL)
         if left and left + width > _PAGE_CELLS:
             left, top = 0, bottom
@@ -76,7 +76,7 @@ def draw(recording: Recording) -> Figure:
 
 def _panels(recording: Recording) -> list[Panel]:
     panels: dict[tuple[int, str, str], Panel] = {}
-    faulty = {finding.spot.array for finding in recording.findings if finding.spot}
+    faulty = {finding.location.array for finding in recording.findings if finding.location}
     for step in recording.steps:
         is_plumbing = step.in_header or step.geometry.blocks > 1 or step.threads.size > 32
         in_full = step.space == "global" or step.array in faulty
@@ -88,17 +88,17 @@ def _panels(recording: Recording) -> list[Panel]:
     return list(panels.values())
 
 
-def _spots(panel: Panel, recording: Recording) -> list[Spot]:
+def _spots(panel: Panel, recording: Recording) -> list[Location]:
     return [
-        finding.spot
+        finding.location
         for finding in recording.findings
-        if finding.spot and finding.spot.array == panel.first.array
+        if finding.location and finding.location.array == panel.first.array
         if panel.lines & {*finding.lines}
     ]
 
 
-def _element(spot: Spot, panel: Panel) -> int:
-    return spot.byte // panel.first.element_size
+def _element(location: Location, panel: Panel) -> int:
+    return location.byte // panel.first.element_size
 
 
 def _row_length(panel: Panel, recording: Recording) -> int:
@@ -123,7 +123,7 @@ def _colouring(panels: list[Panel]) -> tuple[Shade, str]:
 def _draw_cells(
     canvas: Canvas,
     panel: Panel,
-    spots: list[Spot],
+    spots: list[Location],
     shade: Shade,
     origin: tuple[float, float],
     per_row: int,
@@ -143,13 +143,13 @@ def _draw_cells(
             canvas.text(x + 0.5, y + 0.36, value_label(panel.bits[index]), 10.5)
         tag = _tag(geometry, threads)
         canvas.text(x + 0.5, y + 0.78, tag, min(8.5, 58 / len(tag)), colour="#444444")
-    for spot in spots:
-        index = _element(spot, panel)
+    for location in spots:
+        index = _element(location, panel)
         x, y = corner(max(min(index, shown - 1), 0))
         if not 0 <= index < panel.length:  # drawn after the end, whichever end it fell off
             x += 1.3
             canvas.text(x + 0.5, y - 0.17, str(index), 7, colour=RED)
-            canvas.text(x + 0.5, y + 0.5, _tag(geometry, set(spot.threads)), 8, colour=RED)
+            canvas.text(x + 0.5, y + 0.5, _tag(geometry, set(location.threads)), 8, colour=RED)
             canvas.text(x + 1.2, y + 0.5, "outside the array", align="left", colour=RED)
         canvas.box(x, y, fill="none", edge=RED, heavy=True)
     return corner(shown - 1)[1] + 1.35

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from warpbook.simulator.access import locate
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions import loads, rounding
 from warpbook.simulator.instructions.operands import reader, tag_of, write
+from warpbook.simulator.locate import locate
 from warpbook.simulator.program import Action
 from warpbook.simulator.ptx import BITS, DTYPES, Instruction, UnsupportedError
 
@@ -37,8 +37,8 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
     if operation is None or instruction.choice("v2", "v4", "v8"):
         raise UnsupportedError(f"the instruction {instruction.name}")
     counts = operation in ("add", "inc", "dec") and "f" not in instruction.types[-1]
-    manner = loads.describe_manner(instruction, machine, "atomic", 1)
-    manner = replace(manner, operation=operation, counts=counts)
+    mode = loads.describe_mode(instruction, machine, "atomic", 1)
+    mode = replace(mode, operation=operation, counts=counts)
     read_address, dtype = loads.address_reader(instruction, machine), instruction.dtype
     sources = instruction.inputs[1 : 3 if operation == "cas" else 2]
     readers = [reader(each, dtype, machine) for each in sources]
@@ -58,17 +58,17 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
 
     def run(group: Group) -> None:
         operands, tag, parts = [read(group) for read in readers], tag_of(group, sources[-1]), []
-        for access in locate(group, read_address(group), manner):
+        for access in locate(group, read_address(group), mode):
             access.tags = [None if tag is group.machine.no_tag else access.pick(tag)]
             loads.notify(access)
             old = apply(
-                access.region.words(manner.size),
-                access.region.word_index(access.indexes, manner.size),
+                access.region.words(mode.size),
+                access.region.word_index(access.indexes, mode.size),
                 *(access.each(access.pick(operand)) for operand in operands),
             )
-            parts.append((access, old.view(BITS[manner.size]), access.tags[0]))
+            parts.append((access, old.view(BITS[mode.size]), access.tags[0]))
         for output in instruction.outputs:
-            write(group, output, *loads.gather_results(group, parts, manner.size))
+            write(group, output, *loads.gather_results(group, parts, mode.size))
 
     return run
 

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from warpbook.simulator.access import Manner
+from warpbook.findings import Kind
+from warpbook.simulator.access import AccessMode
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions import loads, printing
 from warpbook.simulator.instructions.operands import S64, U32, reader, tag_of, write
@@ -22,7 +23,7 @@ def enter(group: Group, call: Instruction) -> None:
         pointer = group.each(reader(call.inputs[0], S64, machine)(group))[0]
         condition = printing.read_string(group, int(pointer), int(group.threads[0]))
         raise machine.stop(
-            "assert", f"{machine.describe(group.threads)} fails assert({condition})."
+            Kind.ASSERT, f"{machine.describe(group.threads)} fails assert({condition})."
         )
     if call.target == "vprintf":
         printing.print_all(group, *(reader(each, S64, machine)(group) for each in call.inputs))
@@ -70,16 +71,16 @@ def _pass(group: Group, source: Operand, target: Operand) -> None:
     size = min(target.element_size, 4)
     origin, destination = (machine.program.addresses.address(each) for each in (source, target))
     for offset in range(0, target.size, size):
-        words = loads.load_words(group, np.array([origin + offset]), Manner("load", size))
-        loads.store_words(group, np.array([destination + offset]), Manner("store", size), words)
+        words = loads.load_words(group, np.array([origin + offset]), AccessMode("load", size))
+        loads.store_words(group, np.array([destination + offset]), AccessMode("store", size), words)
 
 
 def trap(group: Group) -> "StopError":
     machine = group.machine
     if machine.wanted_grid_workspace and not machine.cooperative:
         return machine.stop(
-            "barrier",
+            Kind.BARRIER,
             "a grid.sync() needs a cooperative launch, in which all blocks are on the GPU at once. "
             "Launch with cooperative=True.",
         )
-    return machine.stop("assert", f"{machine.describe(group.threads)} aborts the kernel (trap).")
+    return machine.stop(Kind.ASSERT, f"{machine.describe(group.threads)} aborts the kernel (trap).")

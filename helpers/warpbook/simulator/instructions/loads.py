@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from warpbook.simulator.access import Access, Manner, locate
+from warpbook.findings import Kind
+from warpbook.simulator.access import Access, AccessMode
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions.operands import S64, Reader, as_type, reader, tag_of, write
+from warpbook.simulator.locate import locate
 from warpbook.simulator.memory import SHARED_WINDOW
 from warpbook.simulator.program import Action
 from warpbook.simulator.ptx import BITS, Address, Instruction, UnsupportedError, Variable
@@ -15,14 +17,16 @@ if TYPE_CHECKING:
     from warpbook.simulator.machine import Machine
 
 
-def describe_manner(instruction: Instruction, machine: "Machine", kind: str, count: int) -> Manner:
+def describe_mode(
+    instruction: Instruction, machine: "Machine", kind: str, count: int
+) -> AccessMode:
     modifiers = instruction.modifiers
     if "async" in modifiers or "b128" in modifiers:
         raise UnsupportedError(f"the instruction {instruction.name}")
     volatile = "volatile" in modifiers
     order = instruction.choice("relaxed", "acquire", "release", "acq_rel")
     strong = kind == "atomic" or order is not None
-    return Manner(
+    return AccessMode(
         kind,
         instruction.dtype.itemsize,
         count,
@@ -55,12 +59,12 @@ def address_reader(instruction: Instruction, machine: "Machine") -> Reader:
 
 def notify(access: Access) -> None:
     machine = access.group.machine
-    if access.manner.kind != "load":
+    if access.mode.kind != "load":
         if access.region.space == "const" or not access.region.data.flags.writeable:
             message = f"{machine.describe(access.threads)} writes to {access.region.name}"
-            raise machine.stop("out-of-bounds", f"{message}, which is read-only.")
+            raise machine.stop(Kind.OUT_OF_BOUNDS, f"{message}, which is read-only.")
         access.region.prepare_to_write()
-    if access.manner.acquires:
+    if access.mode.acquires:
         machine.polls += 1
     if access.region.space in ("global", "shared"):
         for observer in machine.observers:
@@ -83,15 +87,15 @@ def gather_results(
 
 
 def load_words(
-    group: Group, address: np.ndarray, manner: Manner
+    group: Group, address: np.ndarray, mode: AccessMode
 ) -> list[tuple[np.ndarray, np.ndarray | None]]:
     """The value and tag of each word of a vector load."""
-    size, words = manner.size, []
-    accesses = locate(group, address, manner)
+    size, words = mode.size, []
+    accesses = locate(group, address, mode)
     for access in accesses:
-        access.tags = [None] * manner.count
+        access.tags = [None] * mode.count
         notify(access)
-    for word in range(manner.count):
+    for word in range(mode.count):
         parts = []
         for access in accesses:
             index = access.region.word_index(access.index, size)
@@ -103,27 +107,27 @@ def load_words(
 def store_words(
     group: Group,
     address: np.ndarray,
-    manner: Manner,
+    mode: AccessMode,
     words: list[tuple[np.ndarray, np.ndarray | None]],
 ) -> None:
-    for access in locate(group, address, manner):
+    for access in locate(group, address, mode):
         access.values = [access.pick(value) for value, _ in words]
         access.tags = [
             None if tag is None or tag is group.machine.no_tag else access.pick(tag)
             for _, tag in words
         ]
         notify(access)
-        index = access.region.word_index(access.indexes, manner.size)
+        index = access.region.word_index(access.indexes, mode.size)
         for word, value in enumerate(access.values):
-            access.region.words(manner.size)[word:][index] = value
+            access.region.words(mode.size)[word:][index] = value
 
 
 def bind_load(instruction: Instruction, machine: "Machine") -> Action:
-    manner = describe_manner(instruction, machine, "load", len(instruction.outputs))
+    mode = describe_mode(instruction, machine, "load", len(instruction.outputs))
     read_address, dtype = address_reader(instruction, machine), instruction.dtype
 
     def run(group: Group) -> None:
-        words = load_words(group, read_address(group), manner)
+        words = load_words(group, read_address(group), mode)
         for output, (value, tag) in zip(instruction.outputs, words, strict=True):
             write(group, output, value.view(dtype), tag)
 
@@ -134,12 +138,12 @@ def bind_store(instruction: Instruction, machine: "Machine") -> Action:
     sources = list(instruction.inputs[1:])
     if "L2::cache_hint" in instruction.modifiers:
         sources.pop()
-    manner = describe_manner(instruction, machine, "store", len(sources))
-    read_address, bits = address_reader(instruction, machine), BITS[manner.size]
+    mode = describe_mode(instruction, machine, "store", len(sources))
+    read_address, bits = address_reader(instruction, machine), BITS[mode.size]
     readers = [(reader(each, instruction.dtype, machine), each) for each in sources]
 
     def run(group: Group) -> None:
         words = [(as_type(read(group), bits), tag_of(group, each)) for read, each in readers]
-        store_words(group, read_address(group), manner, list(words))
+        store_words(group, read_address(group), mode, list(words))
 
     return run

@@ -7,15 +7,16 @@ from collections.abc import Callable
 import numpy as np
 
 from warpbook.backend import MAX_PRINTED
-from warpbook.simulator.access import Manner, locate
+from warpbook.simulator.access import AccessMode
 from warpbook.simulator.group import Group
+from warpbook.simulator.locate import locate
 
 _CONVERSION = re.compile(r"%([-+ #0]*)(\d{1,3}|\*)?(?:\.(\d{0,3}|\*))?(hh|h|ll|l|z)?([a-zA-Z%])")
 
 
 def _memory_from(group: Group, address: int, slot: int, length: int) -> bytes:
     thread = Group(group.machine, np.array([slot]), group.frame, group.block)
-    for access in locate(thread, np.array([address]), Manner("load", 1)):
+    for access in locate(thread, np.array([address]), AccessMode("load", 1)):
         start = int(access.region.word_index(access.index, 1)[0])
         return access.region.data[start : start + length].tobytes()
     return b""

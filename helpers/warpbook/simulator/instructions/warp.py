@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from warpbook.findings import Kind
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions.operands import (
     BOOL,
@@ -104,7 +105,7 @@ def check_own_lane(group: Group) -> None:
         outside = call.masks & call.bits == 0
         if outside.any():
             raise group.machine.stop(
-                "warp-mask",
+                Kind.WARP_MASK,
                 f"{group.machine.describe(group.threads[outside])} makes this call, but the mask "
                 f"{call.each(call.masks)[outside][0]:#010x} leaves its lane out. The mask needs a "
                 "bit for every lane that calls: 0xffffffff for the whole warp.",

@@ -96,30 +96,30 @@ class Counting(Observer):
         self._busiest = max(self._busiest, int(self._accesses.max()))
 
     def access(self, access: Access) -> None:
-        machine, manner, region = access.group.machine, access.manner, access.region
+        machine, mode, region = access.group.machine, access.mode, access.region
         if region.is_internal:
             return
         counts, threads = self._lines[machine.line], access.threads
         self._accesses[slice(None) if threads.size == machine.slots else threads] += 1
-        if manner.kind == "atomic":
+        if mode.kind == "atomic":
             counts.atomics += threads.size * (region.space == "global")
             counts.shared_atomics += threads.size * (region.space == "shared")
             counts.float_atomics += threads.size * ("f" in machine.instruction.types[-1])
             return
-        warps, offsets = access.pick(access.group.warps), access.indexes * manner.size
+        warps, offsets = access.pick(access.group.warps), access.indexes * mode.size
         if region.space == "shared":
             amounts = {
-                f"shared_{manner.kind}_requests": _runs(warps),
-                f"{manner.kind}_conflicts": extra_passes(threads, offsets, manner.width),
+                f"shared_{mode.kind}_requests": _runs(warps),
+                f"{mode.kind}_conflicts": extra_passes(threads, offsets, mode.width),
             }
         else:
             sectors = (offsets + (region.start - region.lead) % SECTOR_BYTES) // SECTOR_BYTES
             amounts = {
-                f"{manner.kind}_requests": _runs(warps),
-                f"{manner.kind}_sectors": _runs(_sorted(warps << 32 | sectors)),
-                f"{manner.kind}_bytes": threads.size * manner.width,
+                f"{mode.kind}_requests": _runs(warps),
+                f"{mode.kind}_sectors": _runs(_sorted(warps << 32 | sectors)),
+                f"{mode.kind}_bytes": threads.size * mode.width,
             }
-            getattr(counts, f"{manner.kind}_widths")[manner.width] += threads.size
+            getattr(counts, f"{mode.kind}_widths")[mode.width] += threads.size
         for name, amount in amounts.items():
             setattr(counts, name, getattr(counts, name) + amount)
 

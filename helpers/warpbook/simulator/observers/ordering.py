@@ -181,17 +181,17 @@ class Ordering(Observer):
 
     def synchronize(self, access: Access) -> None:
         """Acquire and release through the addresses of an atomic, ordered or volatile access."""
-        manner, region, machine = access.manner, access.region, self._machine
-        may_release = manner.releases or (manner.kind != "load" and len(self._fences) > 1)
-        if not may_release and not (manner.acquires and region in self._channels):
+        mode, region, machine = access.mode, access.region, self._machine
+        may_release = mode.releases or (mode.kind != "load" and len(self._fences) > 1)
+        if not may_release and not (mode.acquires and region in self._channels):
             return
         channels = self._channels.setdefault(region, {})
         if self._known is None:
             self._known = np.zeros(machine.slots, np.int64)
-        own_fence = Fence(self.time, self.clocks, manner.block_scope) if manner.releases else None
-        offsets = (access.indexes * manner.size).tolist()
+        own_fence = Fence(self.time, self.clocks, mode.block_scope) if mode.releases else None
+        offsets = (access.indexes * mode.size).tolist()
         for slot, offset in zip(access.threads.tolist(), offsets, strict=True):
-            if manner.acquires and offset in channels:
+            if mode.acquires and offset in channels:
                 known = int(self._known[slot])
                 self._known[slot] = self._knowledge.join(known, channels[offset].knowledge)
             fence = own_fence or self._fences[self._last_fence[slot]]

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from warpbook.findings import Spot
-from warpbook.simulator.access import Access, Manner
+from warpbook.findings import Kind, Location
+from warpbook.simulator.access import Access, AccessMode
 from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region
 from warpbook.simulator.observers.ordering import Ordering
@@ -28,7 +28,7 @@ _CONFLICTS = {
 @dataclass(frozen=True)
 class Site:
     line: int
-    manner: Manner
+    mode: AccessMode
 
 
 class History:
@@ -41,12 +41,14 @@ class History:
 
 
 class Races(Ordering):
-    def __init__(self) -> None:
+    def __init__(self, written: set[str]) -> None:
+        """No read of a global array that is not among `written` can be part of a race."""
         super().__init__()
+        self._written = written
         self._sites: list[Site] = []
         """The site of the access at each time, from time 1."""
         self._histories: dict[tuple[Region, str], History] = {}
-        self._races: dict[tuple[Site, Site], tuple[str, Spot]] = {}
+        self._races: dict[tuple[Site, Site], tuple[str, Location]] = {}
         self._last_read: dict[Region, tuple[Site, np.ndarray]] = {}
         self._seeds: set[Site] = set()
         """Plain loads that only give a compare-and-swap its first guess."""
@@ -68,37 +70,37 @@ class Races(Ordering):
         late = np.flatnonzero(self._remote_time > synced)
         if late.size:
             machine.report(
-                "race",
+                Kind.RACE,
                 f"{machine.describe(late)} uses the shared memory of another block, which may "
                 "have exited by then. Put another cluster.sync() after it.",
                 [self._sites[self._remote_time[late[0]] - 1].line],
             )
 
     def end_launch(self, machine: Machine) -> None:
-        for sites, (message, spot) in self._races.items():
-            operations = {site.manner.operation for site in sites}
+        for sites, (message, location) in self._races.items():
+            operations = {site.mode.operation for site in sites}
             if not ("cas" in operations and self._seeds.intersection(sites)):
-                machine.report("race", message, [site.line for site in sites], spot)
+                machine.report(Kind.RACE, message, [site.line for site in sites], location)
 
     def access(self, access: Access) -> None:
-        region, manner = access.region, access.manner
-        if manner.kind == "load" and not region.watch_reads:
+        region, mode = access.region, access.mode
+        if mode.kind == "load" and region.space == "global" and region.name not in self._written:
             return
-        site = Site(self._machine.line, manner)
+        site = Site(self._machine.line, mode)
         self._sites.append(site)
         self.time += 1
-        kind = {"load": "read", "store": "write", "atomic": "atomic"}[manner.kind]
-        if manner.strong:
+        kind = {"load": "read", "store": "write", "atomic": "atomic"}[mode.kind]
+        if mode.strong:
             kind = "atomic read" if kind == "read" else "atomic"
         if access.remote:
             self._note_remote(access)
-        if manner.strong or manner.volatile:
+        if mode.strong or mode.volatile:
             self.synchronize(access)
-        if manner.polls:
+        if mode.polls:
             return
         self._note_seed(access, site)
         threads = access.threads + self._machine.first_thread
-        for word in range(manner.count):
+        for word in range(mode.count):
             index = access.indexes + word if word else access.indexes
             for other_kind in _CONFLICTS[kind]:
                 self._check(access, word, index, threads, other_kind)
@@ -106,21 +108,21 @@ class Races(Ordering):
                 self._record(access, word, index, threads, kind)
 
     def _note_remote(self, access: Access) -> None:
-        owners = access.indexes * access.manner.size // access.region.stride
+        owners = access.indexes * access.mode.size // access.region.stride
         foreign = owners != access.pick(access.group.blocks)
         visitors = access.threads[foreign]
         self._remote_time[visitors] = self.time
         if not self._met_cluster[visitors].all():
             self._machine.report(
-                "race",
+                Kind.RACE,
                 f"{self._machine.describe(visitors)} uses the shared memory of another block, "
                 "which may not have started yet. Put a cluster.sync() before it.",
             )
 
     def _note_seed(self, access: Access, site: Site) -> None:
-        if access.manner.kind == "load":
+        if access.mode.kind == "load":
             self._last_read[access.region] = (site, access.index)
-        elif access.manner.operation == "cas" and access.region in self._last_read:
+        elif access.mode.operation == "cas" and access.region in self._last_read:
             read_site, read_index = self._last_read[access.region]
             if np.isin(access.index, read_index).all():
                 self._seeds.add(read_site)
@@ -137,12 +139,12 @@ class Races(Ordering):
         if history is None or history.newest <= floor:
             return
         for shadow in filter(None, (history.latest, history.other)):
-            for stamps in shadow.notes(access.manner.size).T:
+            for stamps in shadow.notes(access.mode.size).T:
                 stamps = stamps[index]
                 suspects = np.flatnonzero((stamps >> 32 > floor) & (stamps & _THREAD != threads))
-                if suspects.size and kind == "write" and access.manner.kind == "store":
+                if suspects.size and kind == "write" and access.mode.kind == "store":
                     suspects = suspects[self._changes(access, word, index)[suspects]]
-                if suspects.size and kind == "atomic" and access.manner.kind == "store":
+                if suspects.size and kind == "atomic" and access.mode.kind == "store":
                     suspects = suspects[
                         ~self._drew_last_ticket(history, access, index, threads)[suspects]
                     ]
@@ -158,21 +160,21 @@ class Races(Ordering):
         self, history: History, access: Access, index: np.ndarray, threads: np.ndarray
     ) -> Any:
         """A counter's latest atomic has seen all the others, so what follows it may reset it."""
-        stamps = history.latest.notes(access.manner.size)[:, 0][index]
+        stamps = history.latest.notes(access.mode.size)[:, 0][index]
         times = np.unique(stamps >> 32)
-        counting = [time for time in times.tolist() if self._sites[time - 1].manner.counts]
+        counting = [time for time in times.tolist() if self._sites[time - 1].mode.counts]
         follows = self.clocks.orders(stamps & _THREAD, stamps >> 32, threads)
         return follows & np.isin(stamps >> 32, counting)
 
     def _changes(self, access: Access, word: int, index: np.ndarray) -> Any:
         """Stores of one and the same value may race with each other: any order gives that value."""
-        region, size = access.region, access.manner.size
+        region, size = access.region, access.mode.size
         return region.words(size)[region.word_index(index, size)] != access.values[word]
 
     def _record(
         self, access: Access, word: int, index: np.ndarray, threads: np.ndarray, kind: str
     ) -> None:
-        region, size = access.region, access.manner.size
+        region, size = access.region, access.mode.size
         history = self._histories.get((region, kind))
         if history is None:
             history = self._histories[region, kind] = History(region, size)
@@ -210,8 +212,8 @@ class Races(Ordering):
         if not distance.any():
             return
         if history.other is None:
-            history.other = Shadow(access.region, access.manner.size, np.int64)
-        notes = history.other.notes(access.manner.size)
+            history.other = Shadow(access.region, access.mode.size, np.int64)
+        notes = history.other.notes(access.mode.size)
         better = (distance > 0) & (distance >= self._distance(notes[:, 0][index], latest))
         notes[index[better]] = stamps[better][:, None]
 
@@ -226,19 +228,19 @@ class Races(Ordering):
         if (first, second) in self._races:
             return
         geometry, region, other = self._machine.geometry, access.region, stamp & _THREAD
-        byte = region.byte(index * access.manner.size)
+        byte = region.byte(index * access.mode.size)
         message = (
-            f"{geometry.describe(other)} {first.manner.verb} {region.describe(byte)} (line "
-            f"{first.line}) and {geometry.describe(thread)} {second.manner.verb} it (line "
+            f"{geometry.describe(other)} {first.mode.verb} {region.describe(byte)} (line "
+            f"{first.line}) and {geometry.describe(thread)} {second.mode.verb} it (line "
             f"{second.line}), and nothing decides which comes first. "
             + self._advice(region, first, second, other, thread)
         )
-        spot = Spot(region.name, byte, thread // geometry.block_slots, (other, thread))
-        self._races[first, second] = (message, spot)
+        location = Location(region.name, byte, thread // geometry.block_slots, (other, thread))
+        self._races[first, second] = (message, location)
 
     def _advice(self, region: Region, first: Site, second: Site, one: int, other: int) -> str:
         size = self._machine.geometry.block_slots
-        if first.manner.kind == second.manner.kind == "store" and first.line == second.line:
+        if first.mode.kind == second.mode.kind == "store" and first.line == second.line:
             return "Let one thread write each place, or combine their values with an atomic."
         if first.line == second.line and region.space == "global":
             return (
@@ -254,13 +256,13 @@ class Races(Ordering):
                 "They are in different blocks, which __syncthreads() does not order. Use a second "
                 "launch or grid.sync(), or hand over with __threadfence() and then an atomic."
             )
-        if first.line == second.line and first.manner.kind == "load":
+        if first.line == second.line and first.mode.kind == "load":
             return (
                 "In one step, a thread overwrites a slot that another still needs. Guard the step "
                 "so that nobody writes such a slot, or read, pass a barrier, and only then write."
             )
         if one >> 5 == other >> 5:
-            volatile = ", volatile or not" * (first.manner.volatile or second.manner.volatile)
+            volatile = ", volatile or not" * (first.mode.volatile or second.mode.volatile)
             return (
                 f"Even the lanes of one warp need not move in step{volatile}. Put a barrier "
                 "between "

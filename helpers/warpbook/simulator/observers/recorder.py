@@ -94,7 +94,7 @@ class Recorder(Tagger):
 
     def begin_batch(self, machine: Machine) -> None:
         self._machine = machine
-        self._arrays += machine.arguments.values()
+        self._arrays += machine.storage.regions.values()
         self._made: dict[int, list[tuple[int, int]]] = defaultdict(list)
         """For each thread, the tags of the nodes that it made, and their numbers."""
 
@@ -113,13 +113,13 @@ class Recorder(Tagger):
             self._add_step("warp barrier", call.threads)
 
     def access(self, access: Access) -> None:
-        region, manner = access.region, access.manner
+        region, mode = access.region, access.mode
         if not region.is_internal:
-            offsets = region.byte(access.indexes * manner.size)
+            offsets = region.byte(access.indexes * mode.size)
             length = region.size // region.element_size
-            where = (region.name, region.space, offsets, manner.width, region.element_size, length)
-            self._add_step(manner.kind, access.threads, *where, region.start % 32)
-            if region.element_size == 4 and manner.size >= 4:
+            where = (region.name, region.space, offsets, mode.width, region.element_size, length)
+            self._add_step(mode.kind, access.threads, *where, region.start % 32)
+            if region.element_size == 4 and mode.size >= 4:
                 self._unfinished = access
 
     def send(self, call: Call, tag: np.ndarray | None) -> np.ndarray | None:
@@ -134,29 +134,31 @@ class Recorder(Tagger):
     def carry(self, access: Access) -> None:
         if not self._follows_values:
             return
-        region, manner = access.region, access.manner
+        region, mode = access.region, access.mode
         is_global = region.space == "global"
         drawn = region.space in ("global", "shared") and not region.is_internal
         # Global memory goes by host address, which stays the same from one launch to the next.
-        owner, base = (None, host_address(region.data) - region.lead) if is_global else (region, 0)
+        owner, base = (
+            (None, host_address(region.source) - region.lead) if is_global else (region, 0)
+        )
         for word, incoming in enumerate(access.tags):
-            offsets = ((access.indexes + word) * manner.size).tolist()
+            offsets = ((access.indexes + word) * mode.size).tolist()
             tags = access.each(np.zeros(1, object) if incoming is None else incoming).tolist()
             results = []
             for slot, offset, tag in zip(access.threads.tolist(), offsets, tags, strict=True):
                 key, place = (owner, base + offset), region.byte(offset) // region.element_size
-                if manner.kind == "load" and is_global and drawn and key not in self._memory:
+                if mode.kind == "load" and is_global and drawn and key not in self._memory:
                     self._memory[key] = self._node(slot, place, (), is_input=True)
                 results.append(self._memory.get(key, 0))
-                if manner.kind != "load":
-                    held = results[-1] if manner.kind == "atomic" else 0
+                if mode.kind != "load":
+                    held = results[-1] if mode.kind == "atomic" else 0
                     self._memory[key] = held | (self._computed(slot, place, tag) if drawn else tag)
             access.tags[word] = np.array(results, object) if any(results) else None
 
     def _finish_step(self) -> None:
         if access := self._unfinished:
-            region, size = access.region, access.manner.size
-            indexes = access.indexes[:, None] + np.arange(access.manner.count)
+            region, size = access.region, access.mode.size
+            indexes = access.indexes[:, None] + np.arange(access.mode.count)
             bits = region.words(size)[region.word_index(indexes, size)].view(np.uint32)
             self.steps[-1], self._unfinished = replace(self.steps[-1], bits=bits), None
 

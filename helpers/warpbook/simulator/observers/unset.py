@@ -6,7 +6,7 @@ poisoned, and the poison is reported where it reaches global memory, an address 
 
 import numpy as np
 
-from warpbook.findings import Spot
+from warpbook.findings import Kind, Location
 from warpbook.simulator.access import Access
 from warpbook.simulator.group import Group
 from warpbook.simulator.machine import Machine
@@ -27,9 +27,9 @@ _ADVICE = {
 }
 
 
-class Poison(Tagger):
+class UnsetValues(Tagger):
     def __init__(self) -> None:
-        self._origins: list[tuple[int, str, str, Spot | None]] = []
+        self._origins: list[tuple[int, str, str, Location | None]] = []
         self._bits: dict[tuple[int, str], int] = {}
 
     def begin_batch(self, machine: Machine) -> None:
@@ -44,7 +44,7 @@ class Poison(Tagger):
             self._report(group.threads, group.each(tag), use)
 
     def carry(self, access: Access) -> None:
-        region, manner = access.region, access.manner
+        region, mode = access.region, access.mode
         if not region.starts_unset:
             for word, tag in enumerate(access.tags):
                 if tag is not None and region.space == "global" and tag.any():
@@ -52,13 +52,13 @@ class Poison(Tagger):
                 access.tags[word] = None
             return
         if region not in self._shadows:
-            self._shadows[region] = Shadow(region, manner.size, np.uint32)
-        notes = self._shadows[region].notes(manner.size)
+            self._shadows[region] = Shadow(region, mode.size, np.uint32)
+        notes = self._shadows[region].notes(mode.size)
         for word, incoming in enumerate(access.tags):
             index = access.indexes + word if word else access.indexes
-            held = None if manner.kind == "store" else self._read(access, notes, index)
-            if manner.kind != "load":
-                if held is not None and manner.operation != "exch":
+            held = None if mode.kind == "store" else self._read(access, notes, index)
+            if mode.kind != "load":
+                if held is not None and mode.operation != "exch":
                     incoming = held if incoming is None else held | incoming
                 notes[index] = _UNWRITTEN if incoming is None else (incoming ^ _UNWRITTEN)[:, None]
             access.tags[word] = held
@@ -71,28 +71,30 @@ class Poison(Tagger):
         unwritten = tag == _UNWRITTEN
         if unwritten.any():
             machine, region = self._machine, access.region
-            byte = region.byte(int(index[unwritten][0]) * access.manner.size)
-            spot = machine.spot(region, byte, access.threads[unwritten][:1])
+            byte = region.byte(int(index[unwritten][0]) * access.mode.size)
+            location = machine.location(region, byte, access.threads[unwritten][:1])
             name = "a local array" if region.space == "local" else region.describe(byte)
-            tag[unwritten] = self._origin(f"{name}, which nothing had written", region.space, spot)
+            tag[unwritten] = self._origin(
+                f"{name}, which nothing had written", region.space, location
+            )
         return tag  # type: ignore[no-any-return]
 
-    def _origin(self, what: str, advice: str, spot: Spot | None = None) -> np.uint32:
+    def _origin(self, what: str, advice: str, location: Location | None = None) -> np.uint32:
         key = (self._machine.line, advice)
         if key not in self._bits:
             self._bits[key] = min(len(self._origins), _ORIGINS - 1)
-            self._origins.append((key[0], what, _ADVICE[advice], spot))
+            self._origins.append((key[0], what, _ADVICE[advice], location))
         return np.uint32(2 << self._bits[key])
 
     def _report(self, threads: np.ndarray, tag: np.ndarray, use: str) -> None:
         machine, poisoned = self._machine, tag != 0
         bits = int(tag[poisoned][0])
-        line, what, advice, spot = self._origins[(bits & -bits).bit_length() - 2]
+        line, what, advice, location = self._origins[(bits & -bits).bit_length() - 2]
         source = f"{what} (line {line})" if line else what
         machine.report(
-            "uninitialized",
+            Kind.UNINITIALIZED,
             f"in {machine.describe(threads[poisoned])}, an unset value {use} on line "
             f"{machine.line}. It comes from {source}. {advice}",
             [line, machine.line],
-            spot,
+            location,
         )

@@ -1,0 +1,48 @@
+"""Runs one build of a kernel over a whole grid, batch by batch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from warpbook.findings import Kind
+from warpbook.simulator.machine import Machine, StopError
+from warpbook.simulator.observers.base import Observer, Tagger
+from warpbook.simulator.ptx import UnsupportedError
+from warpbook.simulator.scheduler import Scheduler, StepLimit
+
+_BATCH_THREADS = 1 << 16  # NumPy's fixed cost has faded, and the registers still fit the cache
+_BATCH_BYTES = 16 << 20
+
+
+def run(machine: Machine, observers: Sequence[Observer]) -> None:
+    machine.observers = list(observers)
+    machine.tagger = next((each for each in observers if isinstance(each, Tagger)), Tagger())
+    elements = sum(
+        region.size // region.element_size for region in machine.storage.regions.values()
+    )
+    blocks, batch = machine.geometry.blocks, _blocks_per_batch(machine)
+    try:
+        with np.errstate(all="ignore"):
+            for first in range(0, blocks, batch):
+                machine.begin_batch(first, min(batch, blocks - first))
+                Scheduler(machine, StepLimit.for_launch(elements)).run()
+    except UnsupportedError as error:
+        machine.report(
+            Kind.UNSUPPORTED,
+            f"the simulator does not model {error}. That is a limit of the simulator, "
+            "and no sign of a fault in the kernel.",
+        )
+    except StopError:
+        pass
+    for observer in observers:
+        observer.end_launch(machine)
+
+
+def _blocks_per_batch(machine: Machine) -> int:
+    geometry, program = machine.geometry, machine.program
+    if machine.cooperative:
+        return geometry.blocks
+    block_bytes = program.shared_bytes + machine.storage.shared_mem
+    block_bytes += program.local_bytes * geometry.block_slots
+    blocks = min(_BATCH_THREADS // geometry.block_slots, _BATCH_BYTES // max(block_bytes, 1))
+    return max(blocks // geometry.cluster_blocks, 1) * geometry.cluster_blocks

@@ -1,0 +1,54 @@
+"""The runs that make up one launch: optimized for its results and costs, and unoptimized for the
+faults that the optimizer would have deleted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from warpbook.backend import Launch, limit_printed
+from warpbook.compiler.signature import Signature
+from warpbook.findings import Finding, Kind
+from warpbook.simulator import batches
+from warpbook.simulator.launch import LoadedModule
+from warpbook.simulator.observers.base import Observer
+from warpbook.simulator.observers.counts import Counting
+from warpbook.simulator.observers.races import Races
+from warpbook.simulator.observers.unset import UnsetValues
+from warpbook.simulator.trace import Trace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """How closely a launch is looked at."""
+
+    find_faults: bool = True
+    """Without it one build runs, and only what stops an access or the launch is found."""
+    as_written: bool = False
+    """Take the results from the unoptimized build."""
+    observers: Sequence[Observer] = ()
+    """They watch the run that gives the results."""
+
+    def run(self, module: LoadedModule, signature: Signature, launch: Launch) -> Trace:
+        counting = Counting()
+        machine = (module.debug if self.as_written else module.optimized).prepare(signature, launch)
+        batches.run(machine, [counting, *self.observers])
+        findings = list(machine.findings.values())
+        if self.find_faults:
+            if not any(each.kind == Kind.ENDLESS for each in findings):  # no need to wait twice
+                debug = module.debug.prepare(signature, launch)
+                batches.run(debug, [Races(machine.storage.written()), UnsetValues()])
+                findings = _merge(findings, list(debug.findings.values()))
+            findings = [*module.proven_faults, *findings]
+        machine.storage.commit()
+        output = limit_printed("".join(machine.printed))
+        return Trace(findings, counting.total(), output, launches=1)
+
+
+FULL_SEARCH = Search()
+
+
+def _merge(optimized: list[Finding], written: list[Finding]) -> list[Finding]:
+    if any(each.kind != Kind.UNSUPPORTED for each in written):
+        return written
+    # Barriers and masks are judged as written, not as the optimizer rearranged them.
+    others = (each for each in optimized if each.kind not in (Kind.BARRIER, Kind.WARP_MASK))
+    return [*written, *(each for each in others if each not in written)]
