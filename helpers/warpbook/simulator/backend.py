@@ -12,6 +12,7 @@ from warpbook.compiler.build import Build, Target
 from warpbook.compiler.signature import Signature
 from warpbook.findings import Kind
 from warpbook.simulator import memory
+from warpbook.simulator.garbage import Garbage
 from warpbook.simulator.launch import LoadedBuild, LoadedModule
 from warpbook.simulator.search import FULL_SEARCH, Search
 from warpbook.simulator.trace import Trace
@@ -34,6 +35,7 @@ class Simulator(Backend):
         self.card = card
         self.on_launch = on_launch
         self.search = search
+        self._garbage = Garbage()
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -41,13 +43,25 @@ class Simulator(Backend):
 
     def kernels(self, builds: Sequence[Build]) -> dict[str, Kernel]:
         variables: dict[str, np.ndarray] = {}
-        optimized, debug = (LoadedBuild(each, variables) for each in builds)
+        optimized, debug = (LoadedBuild(each, variables, self._garbage) for each in builds)
         proven = [warning for warning in builds[0].warnings if warning.kind != Kind.WARNING]
         module = LoadedModule(optimized, debug, proven)
         return {
             name: SimulatedKernel(self, signature, module)
             for name, signature in builds[0].signatures.items()
         }
+
+    def mark_unset(self, array: np.ndarray) -> None:
+        """Declare what the array now holds to be garbage, until a kernel writes over it.
+
+        The host's writes are noticed by the bits that change, so fill it with an unlikely value
+        first.
+        """
+        self._garbage.mark(array)
+
+    def unset_elements(self, array: np.ndarray) -> np.ndarray:
+        """True for each element that `mark_unset` marked and that nothing has written since."""
+        return self._garbage.unset_elements(array)
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)

@@ -10,6 +10,7 @@ from warpbook.compiler.signature import Signature
 from warpbook.errors import ArgumentError, TooLargeError
 from warpbook.findings import Finding
 from warpbook.simulator import memory
+from warpbook.simulator.garbage import Garbage
 from warpbook.simulator.geometry import Geometry
 from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region
@@ -22,9 +23,10 @@ MAX_ARRAY_BYTES = 256 << 20
 
 
 class LoadedBuild:
-    def __init__(self, build: Build, variables: dict[str, np.ndarray]) -> None:
+    def __init__(self, build: Build, variables: dict[str, np.ndarray], garbage: Garbage) -> None:
         self._build = build
         self._variables = variables
+        self._garbage = garbage
         self._program: Program | None = None
 
     def prepare(self, signature: Signature, launch: Launch) -> Machine:
@@ -33,7 +35,7 @@ class LoadedBuild:
             own_files = tuple(file.alias for file in self._build.source.files)
             self._program = load_program(self._build.ptx, own_files)
         geometry = _geometry(self._program, signature, launch)
-        storage = Storage(self._program, launch.shared_mem, self._variables)
+        storage = Storage(self._program, launch.shared_mem, self._variables, self._garbage)
         machine = Machine(self._program, signature.symbol, geometry, launch.cooperative, storage)
         _pass_arguments(machine, signature, launch)
         return machine
@@ -90,6 +92,8 @@ def _pass_arguments(machine: Machine, signature: Signature, launch: Launch) -> N
     pairs = list(zip(signature.parameters, launch.args, strict=True))
     arrays = {p.name: value for p, value in pairs if p.is_pointer and isinstance(value, np.ndarray)}
     machine.storage.regions, addresses = memory.argument_regions(arrays)
+    for region in machine.storage.regions.values():
+        region.start_with_garbage(machine.storage.garbage.unset_bytes(region.source))
     start, data = memory.region_start(memory.GRID_WORKSPACE), np.zeros(64, np.uint8)
     workspace = Region("the grid's barrier", "global", start, 64, 4, data, is_internal=True)
     machine.storage.regions[memory.GRID_WORKSPACE] = workspace

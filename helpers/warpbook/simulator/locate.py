@@ -63,6 +63,8 @@ def _access(
             owners = owners - owners % group.machine.geometry.cluster_blocks + rank
         offset = offset + owners * region.stride
     index = offset >> (mode.size.bit_length() - 1)
+    if region.unset and mode.kind != "load":
+        region.unset.clear(index, mode.size, mode.count)
     return Access(mode, group, chosen, region, index, remote=rank is not None)
 
 

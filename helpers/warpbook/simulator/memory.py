@@ -32,6 +32,23 @@ def round_up(size: int) -> int:
     return -(-size // 16) * 16
 
 
+class UnsetBytes:
+    """The bytes of a region that nothing has written, addressed by word as accesses are."""
+
+    def __init__(self, flags: np.ndarray, lead: int) -> None:
+        self._padded = np.zeros(round_up(lead + flags.size), bool)
+        self.flags = self._padded[lead : lead + flags.size]
+        self.flags[:] = flags
+
+    def at(self, index: np.ndarray, size: int) -> np.ndarray:
+        # A word goes by its first byte, because a struct's padding comes after its fields.
+        return self._padded[::size].take(index)
+
+    def clear(self, index: np.ndarray, size: int, count: int = 1) -> None:
+        for word in range(count):
+            self._padded.view(BITS[size])[word:][index] = 0
+
+
 @dataclass(eq=False)
 class Region:
     name: str
@@ -48,6 +65,10 @@ class Region:
     is_internal: bool = False
     """The driver's memory, not the kernel's: neither counted nor drawn."""
     written: bool = False
+    garbage: np.ndarray | None = None
+    """In global or constant memory: a flag for each byte that was unset when the launch began."""
+    unset: UnsetBytes | None = None
+    """Those of them that this run has not written."""
     source: np.ndarray = field(init=False)
     """The caller's memory. In global memory, `data` becomes a copy of it at the first write."""
     _views: dict[int, np.ndarray] = field(default_factory=dict)
@@ -69,6 +90,10 @@ class Region:
 
     def word_index(self, index: np.ndarray, size: int) -> np.ndarray:
         return index + -self.lead // size if self.lead else index
+
+    def start_with_garbage(self, flags: np.ndarray) -> None:
+        if flags.any():
+            self.garbage, self.unset = flags, UnsetBytes(flags, self.lead)
 
     def prepare_to_write(self) -> None:
         if not self.written:

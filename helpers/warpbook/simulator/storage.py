@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from warpbook.simulator import memory
+from warpbook.simulator.garbage import Garbage
 from warpbook.simulator.memory import Region
 from warpbook.simulator.parser import parse_constant
 from warpbook.simulator.program import Program
@@ -12,11 +13,14 @@ from warpbook.simulator.ptx import BITS, UnsupportedError, Variable
 
 
 class Storage:
-    def __init__(self, program: Program, shared_mem: int, variables: dict[str, np.ndarray]) -> None:
+    def __init__(
+        self, program: Program, shared_mem: int, variables: dict[str, np.ndarray], garbage: Garbage
+    ) -> None:
         """`variables` holds the file's __device__ variables, which outlast a launch."""
         self.program = program
         self.shared_mem = shared_mem
         self.variables = variables
+        self.garbage = garbage
         self.regions: dict[int, Region] = {}
         """The arguments, and the variables that this run has reached."""
 
@@ -31,6 +35,8 @@ class Storage:
     def commit(self) -> None:
         for region in self.regions.values():
             region.commit()
+            if region.unset and region.written:
+                self.garbage.keep_only(region.source, region.unset.flags)
 
     def region(self, number: int) -> Region | None:
         known = self.regions.get(number) or self._scratch.get(number)

@@ -10,7 +10,7 @@ from warpbook.findings import Kind, Location
 from warpbook.simulator.access import Access
 from warpbook.simulator.group import Group
 from warpbook.simulator.machine import Machine
-from warpbook.simulator.memory import Region
+from warpbook.simulator.memory import Region, UnsetBytes
 from warpbook.simulator.observers.base import Tagger
 from warpbook.simulator.observers.shadow import Shadow
 
@@ -20,6 +20,7 @@ _UNWRITTEN = np.uint32(1)
 _ORIGINS = 31
 _ADVICE = {
     "shared": "Write every slot that is read, and put a barrier between the writes and the reads.",
+    "global": "It holds garbage until a kernel or the host writes it.",
     "local": "Give every element a value before it is read.",
     "shuffle": "Every lane must come here: look for a `return` or an `if` that only some threads "
     "take. Give spare lanes a neutral value instead.",
@@ -31,6 +32,8 @@ class UnsetValues(Tagger):
     def __init__(self) -> None:
         self._origins: list[tuple[int, str, str, Location | None]] = []
         self._bits: dict[tuple[int, str], int] = {}
+        self._unset_globals: dict[Region, UnsetBytes] = {}
+        """A step behind each region's own record, which has an access before it is carried."""
 
     def begin_batch(self, machine: Machine) -> None:
         self._machine = machine
@@ -46,10 +49,7 @@ class UnsetValues(Tagger):
     def carry(self, access: Access) -> None:
         region, mode = access.region, access.mode
         if not region.starts_unset:
-            for word, tag in enumerate(access.tags):
-                if tag is not None and region.space == "global" and tag.any():
-                    self._report(access.threads, access.each(tag), f"is stored to {region.name}")
-                access.tags[word] = None
+            self._carry_global(access)
             return
         if region not in self._shadows:
             self._shadows[region] = Shadow(region, mode.size, np.uint32)
@@ -63,6 +63,31 @@ class UnsetValues(Tagger):
                 notes[index] = _UNWRITTEN if incoming is None else (incoming ^ _UNWRITTEN)[:, None]
             access.tags[word] = held
 
+    def _carry_global(self, access: Access) -> None:
+        """Global memory holds no tags: an unset value is reported on its way in."""
+        region, mode = access.region, access.mode
+        for word, tag in enumerate(access.tags):
+            if tag is not None and tag.any():
+                self._report(access.threads, access.each(tag), f"is stored to {region.name}")
+            access.tags[word] = None
+        if region.garbage is None:
+            return
+        if region not in self._unset_globals:
+            self._unset_globals[region] = UnsetBytes(region.garbage, region.lead)
+        unset = self._unset_globals[region]
+        for word in range(mode.count if mode.kind != "store" else 0):
+            index = access.indexes + word
+            unwritten = unset.at(index, mode.size)
+            if not unwritten.any():
+                continue
+            tag = np.where(unwritten, self._unwritten(access, index, unwritten), np.uint32(0))
+            if mode.kind == "atomic" and mode.operation != "exch":
+                self._report(access.threads, tag, "is updated by an atomic")
+            else:
+                access.tags[word] = tag
+        if mode.kind != "load":
+            unset.clear(access.index, mode.size, mode.count)
+
     def _read(self, access: Access, notes: np.ndarray, index: np.ndarray) -> np.ndarray | None:
         # A word goes by its first byte, because a struct's padding comes after its fields.
         tag = notes[:, 0][index] ^ _UNWRITTEN
@@ -70,14 +95,16 @@ class UnsetValues(Tagger):
             return None
         unwritten = tag == _UNWRITTEN
         if unwritten.any():
-            machine, region = self._machine, access.region
-            byte = region.byte(int(index[unwritten][0]) * access.mode.size)
-            location = machine.location(region, byte, access.threads[unwritten][:1])
-            name = "a local array" if region.space == "local" else region.describe(byte)
-            tag[unwritten] = self._origin(
-                f"{name}, which nothing had written", region.space, location
-            )
+            tag[unwritten] = self._unwritten(access, index, unwritten)
         return tag  # type: ignore[no-any-return]
+
+    def _unwritten(self, access: Access, index: np.ndarray, chosen: np.ndarray) -> np.uint32:
+        """The tag for the chosen threads, which read words that nothing has written."""
+        region = access.region
+        byte = region.byte(int(index[chosen][0]) * access.mode.size)
+        location = self._machine.location(region, byte, access.threads[chosen][:1])
+        name = "a local array" if region.space == "local" else region.describe(byte)
+        return self._origin(f"{name}, which nothing had written", region.space, location)
 
     def _origin(self, what: str, advice: str, location: Location | None = None) -> np.uint32:
         key = (self._machine.line, advice)
