@@ -8,6 +8,7 @@ from functools import cache as memoize
 from pathlib import Path
 
 from warpbook.compiler import cache, diagnostics, nvrtc
+from warpbook.compiler.resources import Resources, read_resources
 from warpbook.compiler.signature import Signature, probe_expression, read_signature
 from warpbook.compiler.source import Source
 from warpbook.errors import CompileError
@@ -45,6 +46,10 @@ class Build:
     signatures: dict[str, Signature]
     warnings: tuple[Finding, ...]
     prints: bool
+    debug_sections: str
+    """What follows the code in the PTX: with -G, the DWARF sections."""
+    resources: dict[str, Resources]
+    """By kernel. Empty for a debug build, which is never assembled."""
 
 
 def build(source: Source, names: Sequence[str], *targets: Target) -> list[Build]:
@@ -66,7 +71,8 @@ def build(source: Source, names: Sequence[str], *targets: Target) -> list[Build]
 def _build_one(source: Source, names: tuple[str, ...], target: Target, worker: Worker) -> Build:
     files = [(file.alias, file.compiled_text) for file in source.files]
     expressions = [*names, *map(probe_expression, names)]
-    key = hashlib.sha256(repr((files, names, target, _toolchain())).encode()).hexdigest()[:32]
+    recipe = (files, names, target.options, _toolchain())
+    key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
     output = cache.fetch(key)
     if output is None:
         try:
@@ -88,12 +94,26 @@ def _build_one(source: Source, names: tuple[str, ...], target: Target, worker: W
     }
     warnings = tuple(diagnostics.read_log(output.log, source)[: diagnostics.MAX_DIAGNOSTICS])
     prints = "vprintf" in output.ptx
-    return Build(source, output.ptx, cache.cubin_path(key), signatures, warnings, prints)
+    resources = {
+        name: read_resources(output.log, signature.symbol)
+        for name, signature in signatures.items()
+        if not target.debug
+    }
+    return Build(
+        source,
+        output.ptx,
+        cache.cubin_path(key),
+        signatures,
+        warnings,
+        prints,
+        output.debug_sections,
+        resources,
+    )
 
 
 @memoize
 def _toolchain() -> str:
-    headers = [header.read_bytes() for header in nvrtc.OWN_HEADERS]
+    headers = [file.read_bytes() for file in (*nvrtc.OWN_HEADERS, Path(nvrtc.__file__))]
     return hashlib.sha256(
         repr((nvrtc.version(), nvrtc.header_folders(), headers)).encode()
     ).hexdigest()

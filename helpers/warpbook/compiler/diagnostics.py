@@ -18,6 +18,7 @@ _DIAGNOSTIC = re.compile(
 _UNFINISHED = re.compile(
     r"At end of source: error: (?P<text>.*)(?:\n(?P<file>.*)\((?P<line>\d+)\): note)?"
 )
+_ASSEMBLER_REPORT = re.compile(r"^(?:ptxas +(?:info|\.)| +\d+ bytes stack frame).*\n", re.MULTILINE)
 _NAME_EXPRESSIONS = "__nv_name_map"
 
 # These two warnings mean a wrong kernel, and the optimizer may hide the damage.
@@ -71,7 +72,8 @@ def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Find
         return errors[:MAX_DIAGNOSTICS]
     if _NAME_EXPRESSIONS in log:
         return [Finding(Kind.COMPILE, _missing_kernel(log, source, names))]
-    return [Finding(Kind.COMPILE, f"{source.path.name}: {log.strip()[:2000]}")]
+    complaints = _ASSEMBLER_REPORT.sub("", log).strip()
+    return [Finding(Kind.COMPILE, f"{source.path.name}: {complaints[:2000]}")]
 
 
 def _finding(match: re.Match[str], source: Source) -> Finding:

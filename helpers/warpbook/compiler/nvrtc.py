@@ -24,6 +24,7 @@ class Output:
     ptx: str = ""
     cubin: bytes = b""
     lowered_names: tuple[str, ...] = ()
+    debug_sections: str = ""
 
 
 def install_command(cuda_major: int) -> str:
@@ -77,6 +78,9 @@ def run(
     texts = [text.encode() + b"\n" for _, text in files]
     folders = (_HERE / "libc", *header_folders())
     flags = [*_CUPY_OPTIONS, *options, f"--pre-include={OWN_HEADERS[0]}"]
+    flags += ["--no-source-include", "--ptxas-options=-v"]
+    if version() >= (12, 9):
+        flags.append("--no-cache")  # a hit in the driver's cache would have no report from ptxas
     flags += [f"-I{folder}" for folder in folders]
     _, program = nvrtc.nvrtcCreateProgram(texts[0], names[0], len(files) - 1, texts[1:], names[1:])
 
@@ -97,12 +101,14 @@ def run(
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             return Output(False, log)
         ptx = fetch_text(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
+        code, mark, sections = ptx.partition("\t.section")
         return Output(
             True,
             log,
-            ptx.split("\t.section")[0],  # what follows is for debuggers
+            code,
             fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN),
             tuple(nvrtc.nvrtcGetLoweredName(program, e.encode())[1].decode() for e in expressions),
+            mark + sections,
         )
     finally:
         nvrtc.nvrtcDestroyProgram(program)

@@ -1,19 +1,23 @@
 """A .cu file and its own headers, read once, so that what is hashed is what is compiled."""
 
 import hashlib
+import json
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from warpbook.compiler.includes import NAMING_MACRO, PLAIN_INCLUDE, HeaderSearch, odd_includes
+from warpbook.compiler.tokens import bare_code, line_at, tokens
 from warpbook.errors import CompileError
 from warpbook.files import course_root
 from warpbook.findings import Finding, Kind
 
 MAX_SOURCE_BYTES = 1 << 20
 
-_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.MULTILINE)
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_COMPUTED_INCLUDE = re.compile(r"#[ \t]*include[ \t]+\w")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,12 @@ class Source:
         texts = "\0".join(file.compiled_text for file in self.files)
         return hashlib.sha256(texts.encode()).hexdigest()[:16]
 
+    @cached_property
+    def code_digest(self) -> str:
+        """Unlike `digest`, the same after a change to comments or layout."""
+        words = [list(tokens(file.compiled_text)) for file in self.files]
+        return hashlib.sha256(json.dumps(words).encode()).hexdigest()[:16]
+
     def is_outdated(self) -> bool:
         """Compares text, not dates: two saves can fall within one tick of the file clock."""
         return any(_read_text(file.path) != file.text for file in self.files)
@@ -51,38 +61,92 @@ class Source:
     @cached_property
     def code(self) -> str:
         """All the text, less comments and strings."""
-        return _COMMENT_OR_STRING.sub(" ", "\n".join(file.text for file in self.files))
+        return "\n".join(bare_code(file.text) for file in self.files)
 
 
-def read_source(path: Path | str) -> Source:
+def read_source(
+    path: Path | str, include: Sequence[Path | str] = (), confine: Path | str | None = None
+) -> Source:
+    """Headers come from beside the file, then from `include`, then from the course.
+
+    With `confine` they come from `include`, then from inside that folder, and from nowhere else.
+    """
     path = Path(path).absolute()
-    shared_folders = [up / "cuda_src" / "include" for up in (*path.parents, course_root())]
-    aliases = {path.resolve(): _alias(path.name)}
-    paths, size = [path], 0
-    files: list[SourceFile] = []
+    folders = [Path(folder).absolute() for folder in include]
+    if confine is None:
+        folders += [up / "cuda_src" / "include" for up in (*path.parents, course_root())]
+    return _Reader(path, HeaderSearch(folders, None if confine is None else Path(confine))).read()
 
-    def rename(match: re.Match[str], includer: Path) -> str:
-        candidates = (folder / match[2] for folder in (includer.parent, *shared_folders))
-        header = next((each.resolve() for each in candidates if each.is_file()), None)
-        if header is None:
-            return match[0]
-        if header not in aliases:
-            aliases[header] = f"{len(aliases)}_{_alias(header.name)}"
-            paths.append(header)
-        return f'{match[1]}"{aliases[header]}"'
 
-    while len(files) < len(paths):
-        current = paths[len(files)]
-        size += current.stat().st_size if current.is_file() else 0
-        if size > MAX_SOURCE_BYTES:
+class _Reader:
+    def __init__(self, path: Path, search: HeaderSearch) -> None:
+        self._search = search
+        self._paths = [path]
+        self._aliases: dict[Path, str] = {}
+
+    def read(self) -> Source:
+        main = self._paths[0]
+        if not os.path.isfile(main):  # noqa: PTH113
+            raise _refusal(f"There is no file {main}.")
+        if not self._search.allows(main):
+            raise _refusal(f"{main.name} is a link to a file outside its folder.")
+        self._aliases[main.resolve()] = _alias(main.name)
+        files, size = [], 0
+        for path in self._paths:  # which grows as headers are found
+            size += path.stat().st_size
+            if size > MAX_SOURCE_BYTES:
+                raise _refusal(
+                    f"{main.name} and its headers hold {size:,} bytes or more. "
+                    f"The limit is {MAX_SOURCE_BYTES:,}."
+                )
+            text = _read_text(path)
+            alias = self._aliases[path.resolve()]
+            files.append(SourceFile(path, text, alias, self._with_aliases(text, path)))
+        return Source(tuple(files))
+
+    def _with_aliases(self, text: str, path: Path) -> str:
+        if self._search.confine is not None:
+            text = _without_odd_includes(text, path)
+        code = bare_code(text)
+
+        def rename(match: re.Match[str]) -> str:
+            header = self._search.find(match[2], path)
+            if header and self._search.allows(header):
+                return f'{match[1]}"{self._alias_of(header)}"'
+            if not header and self._search.allows_unfound(match[2]):
+                return match[0]
+            if not code[match.start() : match.end(1)].strip():  # in a comment
+                return f'{match[1]}""'
+            line = line_at(text, match.start())
             raise _refusal(
-                f"{path.name} and its headers hold {size:,} bytes or more. "
-                f"The limit is {MAX_SOURCE_BYTES:,}."
+                f"{path.name}:{line}: `{match[2][:200]}` is outside this folder. Only the "
+                "course's headers, CUDA's and those in this folder may be included."
             )
-        text = _read_text(current)
-        renamed = _INCLUDE.sub(lambda match: rename(match, paths[len(files)]), text)
-        files.append(SourceFile(current, text, aliases[current.resolve()], renamed))
-    return Source(tuple(files))
+
+        renamed = PLAIN_INCLUDE.sub(rename, text)
+        if _COMPUTED_INCLUDE.search(code):
+            code = bare_code(renamed)
+            renamed = NAMING_MACRO.sub(rename, renamed)
+        return renamed
+
+    def _alias_of(self, header: Path) -> str:
+        if header not in self._aliases:
+            self._aliases[header] = f"{len(self._aliases)}_{_alias(header.name)}"
+            self._paths.append(header)
+        return self._aliases[header]
+
+
+def _without_odd_includes(text: str, path: Path) -> str:
+    """Those in comments are spoiled, in case the compiler ends a comment sooner than we do."""
+    letters = list(text)
+    for odd in odd_includes(text):
+        if odd.is_code:
+            raise _refusal(
+                f"{path.name}:{line_at(text, odd.offset)}: only a plain `#include <name>` or "
+                '`#include "name"` may name a header here.'
+            )
+        letters[odd.offset] = "X"
+    return "".join(letters)
 
 
 def _alias(name: str) -> str:
