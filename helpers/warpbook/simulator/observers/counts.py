@@ -10,6 +10,7 @@ from warpbook.simulator.group import Group
 from warpbook.simulator.instructions.warp import Call
 from warpbook.simulator.machine import Machine
 from warpbook.simulator.observers.base import Observer
+from warpbook.simulator.observers.idioms import exponentials_in, second_halves
 
 SECTOR_BYTES, BANKS, BANK_BYTES = 32, 32, 4
 
@@ -39,15 +40,18 @@ class Counts:
     float_atomics: int = 0
     """Those of either kind that add floats, whose order shows in the result."""
     exponentials: int = 0
-    """One for each thread."""
+    """One for each thread and value, in any precision, and those inside pow, tanh and the like."""
     barriers: int = 0
     """One for each block at each barrier."""
     shuffles: int = 0
     """One for each warp at each shuffle, vote, match or warp reduction."""
+    wide_shuffles: int = 0
+    """Those among them that move a 64-bit value, which takes the card two instructions."""
     divergent_branches: int = 0
     """One for each warp whose lanes go different ways."""
     busiest_thread: int = 0
-    """The most global and shared accesses that any one thread makes; launches add up."""
+    """The most global and shared accesses that any one thread makes; launches add up.
+    By line, it is the accesses that this same thread makes on that line."""
     by_line: dict[int, "Counts"] = field(default_factory=dict, repr=False)
 
     def add(self, other: "Counts") -> None:
@@ -81,30 +85,39 @@ def extra_passes(threads: np.ndarray, offsets: np.ndarray, width: int) -> int:
 class Counting(Observer):
     def __init__(self) -> None:
         self._lines: dict[int, Counts] = defaultdict(Counts)
-        self._busiest = 0
+        self._busiest: Counter[int] = Counter()
+        """The accesses of the busiest thread so far, by line."""
 
     def total(self) -> Counts:
-        total = Counts(busiest_thread=self._busiest, by_line=dict(sorted(self._lines.items())))
-        for counts in self._lines.values():
+        total = Counts(by_line=dict(sorted(self._lines.items())))
+        for line, counts in self._lines.items():
+            counts.busiest_thread = self._busiest[line]
             total.add(counts)
         return total
 
     def begin_batch(self, machine: Machine) -> None:
-        self._accesses = np.zeros(machine.slots, np.int32)
+        self._accesses: dict[int, np.ndarray] = defaultdict(
+            lambda: np.zeros(machine.slots, np.int32)
+        )
 
     def end_batch(self, machine: Machine) -> None:
-        self._busiest = max(self._busiest, int(self._accesses.max()))
+        slot = np.argmax(sum(self._accesses.values()))
+        busiest = Counter({line: int(made[slot]) for line, made in self._accesses.items()})
+        self._busiest = max(self._busiest, busiest, key=Counter.total)
 
     def access(self, access: Access) -> None:
         machine, mode, region = access.group.machine, access.mode, access.region
         if region.is_internal:
             return
         counts, threads = self._lines[machine.line], access.threads
-        self._accesses[slice(None) if threads.size == machine.slots else threads] += 1
+        self._accesses[machine.line][slice(None) if threads.size == machine.slots else threads] += 1
         if mode.kind == "atomic":
-            counts.atomics += threads.size * (region.space == "global")
-            counts.shared_atomics += threads.size * (region.space == "shared")
-            counts.float_atomics += threads.size * ("f" in machine.instruction.types[-1])
+            if region.space == "shared":
+                counts.shared_atomics += threads.size
+            else:
+                counts.atomics += threads.size
+            if "f" in machine.instruction.types[-1]:
+                counts.float_atomics += threads.size
             return
         warps, offsets = access.pick(access.group.warps), access.indexes * mode.size
         if region.space == "shared":
@@ -124,8 +137,8 @@ class Counting(Observer):
             setattr(counts, name, getattr(counts, name) + amount)
 
     def arithmetic(self, group: Group, inputs: list[np.ndarray], result: np.ndarray) -> None:
-        if group.machine.instruction.opcode == "ex2":
-            self._lines[group.machine.line].exponentials += group.threads.size
+        if each := exponentials_in(group.machine.instruction, inputs):
+            self._lines[group.machine.line].exponentials += each * group.threads.size
 
     def diverge(self, group: Group, holds: np.ndarray) -> None:
         warps = group.warps
@@ -144,5 +157,10 @@ class Counting(Observer):
         self.block_barrier(machine, threads)
 
     def warp_collective(self, call: Call, is_barrier: bool) -> None:
-        if not is_barrier:
-            self._lines[call.machine.line].shuffles += _runs(_sorted(call.threads >> 5))
+        if is_barrier:
+            return
+        counts, warps = self._lines[call.machine.line], _runs(_sorted(call.threads >> 5))
+        if call.instructions[0] in second_halves(call.groups[0].frame.graph):
+            counts.wide_shuffles += warps
+        else:
+            counts.shuffles += warps
