@@ -3,6 +3,7 @@
 The simulator is held to NumPy in CI and to a real card in the GPU tests.
 """
 
+import contextlib
 import math
 from dataclasses import dataclass
 from fractions import Fraction
@@ -37,6 +38,8 @@ class Family:
     """Where not 0, inputs lie within this distance of 0. Otherwise they are any bits at all."""
     cooperative: bool = False
     attributes: str = ""
+    cases: tuple = ()
+    """Values of a, b and c for the first threads."""
 
     def source(self):
         stores = "".join(f"  out[{k * COUNT} + i] = {row};\n" for k, row in enumerate(self.rows))
@@ -66,7 +69,11 @@ class Family:
 
     def arguments(self, seed):
         out = np.zeros((len(self.rows), COUNT), self.dtype)
-        return [out, *self.inputs(seed), np.zeros(COUNT, self.dtype)]
+        inputs = self.inputs(seed)
+        for thread, case in enumerate(self.cases):
+            for array, value in zip(inputs, case, strict=True):
+                array[thread] = value
+        return [out, *inputs, np.zeros(COUNT, self.dtype)]
 
     def assert_same(self, row, got, want):
         if np.dtype(self.dtype).kind in "iu":
@@ -74,6 +81,9 @@ class Family:
         else:
             got, want = got.astype(np.float64), want.astype(np.float64)
             np.testing.assert_allclose(got, want, self.tolerance, self.tolerance, err_msg=row)
+            if self.cases:  # which are there for the sake of zeros too
+                signs = np.signbit(got[want == 0]), np.signbit(want[want == 0])
+                np.testing.assert_array_equal(*signs, err_msg=f"the sign of a zero in {row}")
 
 
 def each(function):
@@ -130,32 +140,87 @@ def with_flush(function):
     return lambda *arrays: flushed(function(*map(flushed, arrays)))
 
 
-def directed(function, towards):
-    """Exact with fractions, then rounded to the neighbour on one side."""
+def round_real(real, dtype, mode):
+    """A Fraction that is not 0, rounded once. Floats are flushed, as the kernels' are."""
+    info, size = ml_dtypes.finfo(dtype), abs(real)
+    exponent = size.numerator.bit_length() - size.denominator.bit_length()
+    exponent -= size < Fraction(2) ** exponent
+    unit = Fraction(2) ** (max(exponent, info.minexp) - info.nmant)
+    inwards = mode == "rz" or mode == ("rd" if real > 0 else "ru")
+    size = unit * (round if mode == "rn" else math.floor if inwards else math.ceil)(size / unit)
+    if size > float(info.max):
+        size = float(info.max) if inwards else math.inf
+    return float(size) if real > 0 else -float(size)
+
+
+def rounded(function, mode):
+    """Exact with fractions. IEEE's own arithmetic decides on zeros, infinities and NaN."""
+
+    def one(dtype, *values):
+        operands = values[: function.__code__.co_argcount]
+        if np.isfinite(operands).all():
+            with contextlib.suppress(ZeroDivisionError):
+                if real := function(*map(Fraction, operands)):
+                    return round_real(real, dtype, mode)
+        else:  # the size of a finite operand no longer matters
+            operands = np.where(
+                np.isinf(operands), operands, np.copysign(np.sign(operands), operands)
+            )
+        return function(*np.array(operands))
 
     def apply(*arrays):
-        results = []
-        for values in zip(*arrays, strict=True):
-            exact, kind = function(*(Fraction(float(v)) for v in values)), type(values[0])
-            near = kind(float(exact))
-            side = towards if towards is not None else 0
-            way = -1 if side == "zero" and exact > 0 else 1 if side == "zero" else side
-            if way and (exact - Fraction(float(near))) * way > 0:
-                near = np.nextafter(near, kind(way * np.inf))
-            results.append(near)
-        return np.array(results)
+        dtype = arrays[0].dtype
+        keep = flushed if dtype == np.float32 else np.asarray
+        columns = (keep(array).astype(float).tolist() for array in arrays)
+        return keep([one(dtype, *values) for values in zip(*columns, strict=True)])
 
     return apply
 
 
-def rounding_rows(prefix, fma):
+def close_root(a):
+    """Closer to the root than any rounding can tell, and equal to it where that is a fraction."""
+    if not isinstance(a, Fraction):
+        return np.sqrt(abs(a))
+    whole = math.isqrt(square := int(abs(a) * 4**700))
+    return Fraction(2 * whole + (whole * whole != square), 2**701)
+
+
+def rounding_rows(dtype):
+    prefix, fma = ("f", "fmaf") if dtype == np.float32 else ("d", "fma")
     rows = {}
-    for mode, towards in {"rn": None, "rz": "zero", "ru": 1, "rd": -1}.items():
-        rows[f"__{prefix}add_{mode}(a, b)"] = directed(lambda a, b, c: a + b, towards)
-        rows[f"__{prefix}mul_{mode}(a, b)"] = directed(lambda a, b, c: a * b, towards)
-        rows[f"__{prefix}div_{mode}(a, b)"] = directed(lambda a, b, c: a / b, towards)
-        rows[f"__{fma}_{mode}(a, b, c)"] = directed(lambda a, b, c: a * b + c, towards)
+    for mode in ("rn", "rz", "ru", "rd"):
+        sign = -1 if mode == "rd" else 1  # downwards, terms that cancel give -0
+        functions = {
+            f"{prefix}add_{mode}(a, b)": lambda a, b, *, s=sign: s * (s * a + s * b),
+            f"{prefix}sub_{mode}(a, b)": lambda a, b, *, s=sign: s * (s * a - s * b),
+            f"{prefix}mul_{mode}(a, b)": lambda a, b: a * b,
+            f"{prefix}div_{mode}(a, b)": lambda a, b: a / b,
+            f"{prefix}rcp_{mode}(a)": lambda a: 1 / a,
+            f"{prefix}sqrt_{mode}(fabs(a))": close_root,
+            f"{fma}_{mode}(a, b, c)": lambda a, b, c, *, s=sign: s * (s * a * b + s * c),
+        }
+        rows |= {f"__{call}": rounded(function, mode) for call, function in functions.items()}
     return rows
+
+
+def narrowed(dtype, number):
+    def apply(a, b, c):
+        reals = (Fraction(number(each)) for each in a.tolist())
+        values = np.array([round_real(real, dtype, "rn") if real else 0.0 for real in reals])
+        return values.astype(dtype).view(f"i{np.dtype(dtype).itemsize}")
+
+    return apply
+
+
+def near_ties(bits):
+    """Products that lie midway between two numbers of so many bits, and a c that tips them."""
+    a, b = 1 + 2.0 ** -(bits // 2), 1 + 2.0 ** -(bits - bits // 2)
+    return tuple(
+        (a, by, c) for by in (b, -b, 2 * b - 1, 3 * b - 2) for c in (2.0**-120, -(2.0**-120))
+    )
+
+
+CANCELLING = ((1, -1, 1), (1, 1, -1), (0, 0, 0), (-0.0, 0, 0), (-0.0, -0.0, -0.0), (0, 1, -0.0))
 
 
 def maths_rows(f):
@@ -357,8 +422,63 @@ FAMILIES = {
             "float(a)": lambda a, b, c: flushed(a),
         },
     ),
-    "rounding32": Family(np.float32, rounding_rows("f", "fmaf"), spread=1e6),
-    "rounding64": Family(np.float64, rounding_rows("d", "fma"), spread=1e6),
+    "rounding32": Family(np.float32, rounding_rows(np.float32), spread=1e6),
+    "rounding64": Family(np.float64, rounding_rows(np.float64), spread=1e6),
+    "extremes32": Family(
+        np.float32,
+        rounding_rows(np.float32),
+        cases=(*CANCELLING, *near_ties(24), (1e30, 1e30, -np.inf), (3e38, 3e38, 0), (1e-30,) * 3),
+    ),
+    "extremes64": Family(
+        np.float64,
+        rounding_rows(np.float64),
+        cases=(
+            *CANCELLING,
+            *near_ties(53),
+            (1e200, 1e200, -np.inf),
+            (1e308, 1e308, 0),
+            (1e308, 2, -1.5e308),
+            (1e-200, -1e-200, 0),
+            (5e-324, 0.5, 5e-324),
+        ),
+    ),
+    "narrowing": Family(
+        np.int64,
+        {
+            "__float_as_int(float(a))": narrowed(np.float32, int),
+            "__float_as_int(float((unsigned long long)a))": narrowed(
+                np.float32, lambda a: a % 2**64
+            ),
+            "__bfloat16_as_short(__ll2bfloat16_rn(a))": narrowed(ml_dtypes.bfloat16, int),
+            "__bfloat16_as_short(__int2bfloat16_rn(a >> 32))": narrowed(
+                ml_dtypes.bfloat16, lambda a: a >> 32
+            ),
+            "__bfloat16_as_short(__double2bfloat16(a))": narrowed(ml_dtypes.bfloat16, float),
+        },
+        "#include <cuda_bf16.h>",
+        cases=tuple(
+            (sign * (2**60 + 2**tie + nudge), 0, 0)
+            for sign in (1, -1)
+            for tie in (36, 52)
+            for nudge in (1, 0, -1, 2**32, 2 ** (tie + 1) - 1)
+        ),
+    ),
+    "fused_bfloat16": Family(
+        ml_dtypes.bfloat16,
+        {"__hfma(a, b, c)": rounded(lambda a, b, c: a * b + c, "rn")},
+        "#include <cuda_bf16.h>",
+        cases=near_ties(8),
+    ),
+    "flushing": Family(
+        np.float32,
+        {
+            "a * 0 + __fdividef(1e38f, 2e38f + b)": lambda a, b, c: 0 * a + 0.0,
+            "__fdividef(INFINITY + a, 2e38f + b)": lambda a, b, c: a * np.nan,
+        },
+        setup="__shared__ float s[64];",
+        spread=1e-37,
+        cases=((0, 1e-40, 0), (1e-40, 0, 0), (2e-38, -1.5e-38, 0), (-2e-38, 1.5e-38, 0)),
+    ),
     "conversions": Family(
         np.int64,
         {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from warpbook.simulator.instructions import rounding
+from warpbook.simulator.instructions import exact, rounding
 from warpbook.simulator.instructions.operands import pure, require_known
 from warpbook.simulator.instructions.rounding import DIRECTED, F32, F64
 from warpbook.simulator.program import Action
@@ -50,7 +50,7 @@ def _with_floats(instruction: Instruction, target: np.dtype, value: np.ndarray) 
     if "ftz" in modifiers and value.dtype == F32:
         value = rounding.flush(value)
     if value.dtype.kind in "iu" and value.itemsize == 8:  # too many bits for one double
-        near, error = rounding.exact_sum((value >> 32) * 2.0**32, (value & 0xFFFFFFFF).astype(F64))
+        near, error = exact.two_sum((value >> 32) * 2.0**32, (value & 0xFFFFFFFF).astype(F64))
     else:
         near, error = value.astype(F64), np.zeros(1)
     if whole := instruction.choice(*map(str, _TO_WHOLE)):

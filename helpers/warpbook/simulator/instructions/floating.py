@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from warpbook.simulator.instructions import rounding
+from warpbook.simulator.instructions import exact, rounding
 from warpbook.simulator.instructions.operands import pure, require_known
 from warpbook.simulator.instructions.rounding import DIRECTED, F32, F64
 from warpbook.simulator.program import Action
@@ -30,15 +30,9 @@ def _copy_sign(sign: np.ndarray, magnitude: np.ndarray) -> Any:
     return (sign.view(bits) & top | magnitude.view(bits) & top - 1).view(sign.dtype)
 
 
-def _exact_quotient(a: np.ndarray, b: np.ndarray) -> Any:
-    quotient = a / b
-    remainder, _ = rounding.exact_fma(-quotient, b, a)
-    return quotient, np.nan_to_num(remainder * np.sign(b))
-
-
-def _exact_root(a: np.ndarray) -> Any:
-    root = np.sqrt(a)
-    return root, np.nan_to_num(rounding.exact_fma(-root, root, a)[0])
+def _approximate_quotient(a: np.ndarray, b: np.ndarray) -> Any:
+    """The card multiplies by 1 / b, and that is 0 where it would be subnormal."""
+    return a / np.where(np.abs(b) > 2.0**126, b * np.inf, b)
 
 
 # NumPy rounds these correctly in the operands' own type.
@@ -54,7 +48,6 @@ _NATIVE: dict[str, Callable[..., Any]] = {
     "copysign": _copy_sign,
 }
 _IN_DOUBLE: dict[str, Callable[..., Any]] = {
-    "fma": lambda a, b, c: a * b + c,  # the product of two floats is exact in a double
     "rsqrt": lambda a: 1 / np.sqrt(a),
     "sin": np.sin,
     "cos": np.cos,
@@ -62,16 +55,16 @@ _IN_DOUBLE: dict[str, Callable[..., Any]] = {
     "lg2": np.log2,
     "ex2": np.exp2,
 }
-_EXACT: dict[str, Callable[..., Any]] = {
-    "add": rounding.exact_sum,
-    "sub": lambda a, b: rounding.exact_sum(a, -b),
-    "mul": rounding.exact_product,
-    "fma": rounding.exact_fma,
-    "div": _exact_quotient,
-    "rcp": lambda a: _exact_quotient(np.ones(1), a),
-    "sqrt": _exact_root,
+_EXACT: dict[str, Callable[..., exact.Exact]] = {
+    "add": exact.add,
+    "sub": lambda a, b: exact.add(a, -b),
+    "mul": exact.multiply,
+    "fma": exact.fma,
+    "div": exact.divide,
+    "rcp": lambda a: exact.divide(np.ones(1), a),
+    "sqrt": exact.root,
 }
-OPCODES = (*_NATIVE, *_IN_DOUBLE, "mad", "min", "max")
+OPCODES = (*_NATIVE, *_IN_DOUBLE, "fma", "mad", "min", "max")
 
 
 def bind(instruction: Instruction, machine: "Machine") -> Action:
@@ -89,14 +82,29 @@ def _operation(instruction: Instruction, dtype: np.dtype) -> Callable[..., Any]:
     mode = instruction.choice(*DIRECTED)
     if opcode in ("min", "max"):
         return partial(_extreme, opcode == "max", "NaN" in instruction.modifiers)
-    if mode or (opcode == "fma" and dtype == F64):
-        exact = _EXACT[opcode]
-        if opcode == "fma" and dtype == F32:
-            exact = lambda a, b, c: rounding.exact_sum(a * b, c)  # noqa: E731
-        return lambda *values: rounding.round_to(dtype, mode, *exact(*_doubles(values)))
+    if opcode == "fma" and dtype == F32 and not mode and "ftz" in instruction.modifiers:
+        return rounding.fma_of_floats
+    if mode or opcode == "fma":
+        return partial(_rounded_once, opcode, dtype, mode)
+    if opcode == "div" and "approx" in instruction.modifiers:
+        return _approximate_quotient
     if opcode in _NATIVE:
         return _NATIVE[opcode]
     return lambda *values: _IN_DOUBLE[opcode](*_doubles(values)).astype(dtype)
+
+
+def _rounded_once(opcode: str, dtype: np.dtype, mode: str | None, *values: np.ndarray) -> Any:
+    operands = _doubles(values)
+    if opcode == "fma" and dtype != F64:  # the product is exact in a double
+        opcode, operands = "add", [operands[0] * operands[1], operands[2]]
+        compute: Callable[..., exact.Exact] = exact.two_sum
+    else:
+        compute = _EXACT[opcode]
+    near, error = compute(*operands)
+    if mode == "rm" and opcode in ("add", "sub", "fma") and not near.all():
+        # Terms that cancel give -0 here, which is the mirror image of what they give elsewhere.
+        near = -compute(-operands[0], *operands[1:-1], -operands[-1])[0]
+    return rounding.round_to(dtype, mode, near, error)
 
 
 def _doubles(values: tuple[np.ndarray, ...]) -> list[np.ndarray]:

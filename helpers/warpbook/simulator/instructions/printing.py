@@ -1,5 +1,6 @@
 """printf: a format and a buffer of arguments, both read from the simulated memory."""
 
+import ctypes
 import re
 import struct
 from collections.abc import Callable
@@ -11,7 +12,12 @@ from warpbook.simulator.access import AccessMode
 from warpbook.simulator.group import Group
 from warpbook.simulator.locate import locate
 
-_CONVERSION = re.compile(r"%([-+ #0]*)(\d{1,3}|\*)?(?:\.(\d{0,3}|\*))?(hh|h|ll|l|z)?([a-zA-Z%])")
+_CONVERSION = re.compile(
+    r"%([-+ #0]*)(\d{1,3}|\*)?(?:\.(\*|\d{0,3}))?(hh|h|ll|l|z)?([a-zA-Z%])", re.ASCII
+)
+_WIDEST = 999
+_snprintf = ctypes.pythonapi["PyOS_snprintf"]
+_snprintf.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p]  # and then any others
 
 
 def _memory_from(group: Group, address: int, slot: int, length: int) -> bytes:
@@ -57,20 +63,30 @@ def _format(text: str, arguments: bytes, string_at: Callable[[int], str]) -> str
         flags, width, precision, length, letter = match.groups()
         if letter not in "diuoxXcspfFeEgGaA":
             return "%" if letter == "%" else match[0]
-        width, precision = (
-            str(min(abs(take("i")), 999)) if n == "*" else n for n in (width, precision)
-        )
+        if width == "*":
+            width = str(min(max(take("i"), -_WIDEST), _WIDEST))  # a minus sign reads as a flag
+        if precision == "*":
+            digits = take("i")
+            precision = str(min(digits, _WIDEST)) if digits >= 0 else None
         spec = f"%{flags}{width or ''}{'' if precision is None else '.' + precision}"
         if letter == "s":
-            return f"{spec}s" % string_at(take("q"))
+            address = take("q")
+            return f"{spec}s" % (string_at(address) if address else "(null)")
+        if letter == "c":
+            return f"{spec}c" % (take("i") & 0xFF)
         if letter == "p":
-            return f"{take('Q'):#x}"
-        if letter in "aA":
-            return float(take("d")).hex()
-        if letter in "fFeEgG":
-            return f"{spec}{letter}" % take("d")
-        code = "q" if length in ("l", "ll", "z") else "i"
-        number = take(code if letter in "di" else code.upper())
-        return f"{spec}{letter}" % (number & 0xFF if letter == "c" else number)
+            return _as_c_prints(f"{spec}p", ctypes.c_void_p(take("Q")))
+        if letter in "fFeEgGaA":
+            return _as_c_prints(spec + letter, ctypes.c_double(take("d")))
+        if length in ("l", "ll", "z"):
+            return _as_c_prints(f"{spec}ll{letter}", ctypes.c_longlong(take("q")))
+        return _as_c_prints(f"{spec}{length or ''}{letter}", ctypes.c_int(take("i")))
 
     return _CONVERSION.sub(convert, text)
+
+
+def _as_c_prints(conversion: str, number: object) -> str:
+    """The driver too leaves numbers to the host's C library, whose rules are not Python's."""
+    text = ctypes.create_string_buffer(2 * _WIDEST)
+    _snprintf(text, len(text), conversion.encode(), number)
+    return text.value.decode(errors="replace")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from warpbook.simulator.instructions import exact
 from warpbook.simulator.ptx import BITS, DTYPES
 
 F32, F64 = DTYPES["f32"], DTYPES["f64"]
@@ -29,12 +30,12 @@ def saturate(value: np.ndarray) -> Any:
 
 def round_to(dtype: np.dtype, mode: str | None, near: np.ndarray, error: Any = 0.0) -> np.ndarray:
     """Round the real number `near + error`, where `near` is the double closest to it."""
-    rounded = near.astype(dtype)
     if mode not in DIRECTED:
-        return rounded
+        return _to_nearest(dtype, near, error)
+    rounded = near.astype(dtype)
     # The real number's side of `rounded`. Where the doubles agree, the error decides.
-    gap = near - rounded.astype(F64)
-    side = np.sign(np.where(gap == 0, error, gap))
+    wide = rounded.astype(F64)
+    side = np.sign(np.where(near == wide, error, near - wide))
     away_from_zero = np.where(np.signbit(rounded), -1.0, 1.0)
     direction = {"rm": -1.0, "rp": 1.0, "rz": -away_from_zero}[mode]
     # Neighbouring floats have neighbouring bit patterns.
@@ -43,37 +44,43 @@ def round_to(dtype: np.dtype, mode: str | None, near: np.ndarray, error: Any = 0
     return (rounded.view(bits) + step.astype(bits)).view(dtype)  # type: ignore[no-any-return]
 
 
-def exact_sum(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest double to a + b, and what it leaves out."""
-    total = a + b
-    from_b = total - a
-    return total, _finite_or_zero((a - (total - from_b)) + (b - from_b))
+def _to_nearest(dtype: np.dtype, near: np.ndarray, error: Any) -> np.ndarray:
+    if dtype != F64 and np.count_nonzero(error):
+        near = exact.to_odd(near, error)
+    if dtype == DTYPES["bf16"]:  # its cast goes by way of a float
+        single = near.astype(F32)
+        near = exact.to_odd(single, np.where(np.isfinite(near), near - single, 0))
+    return near.astype(dtype)
 
 
-def exact_product(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The nearest double to a * b, and what it leaves out (Dekker's splitting)."""
-    (a_part, a_power), (b_part, b_power) = np.frexp(a), np.frexp(b)
-    (a_high, a_low), (b_high, b_low) = _halves(a_part), _halves(b_part)
-    error = a_high * b_high - a_part * b_part + a_high * b_low + a_low * b_high + a_low * b_low
-    return a * b, _finite_or_zero(np.ldexp(error, a_power + b_power))
+def fma_of_floats(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """To the nearest float, where that is not subnormal. Kernels spend their time here."""
+    product = a.astype(F64) * b  # exact
+    near = product + c
+    # The double has rounded once already, which shows only if it then lies midway between floats.
+    if np.count_nonzero(near.view(BITS[8]) & 0x1FFFFFFF == 0x10000000):
+        return round_to(F32, None, *exact.two_sum(product, c.astype(F64)))
+    return near.astype(F32)  # type: ignore[no-any-return]
 
 
-def exact_fma(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    product, product_error = exact_product(a, b)
-    total, total_error = exact_sum(product, c)
-    rest, rest_error = exact_sum(total_error, product_error)
-    near, error = exact_sum(total, rest)
-    return np.where(rest == 0, total, near), error + rest_error
+class FlushingAdd:
+    """Stands in for np.add where floats in global memory are added to atomically.
 
+    The card flushes subnormal operands and sums there, whatever the compiler was told.
+    """
 
-def _halves(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    scaled = value * (2.0**27 + 1)
-    high = scaled - (scaled - value)
-    return high, value - high
+    def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return flush(flush(a) + flush(b))
 
-
-def _finite_or_zero(value: np.ndarray) -> np.ndarray:
-    return np.where(np.isfinite(value), value, 0.0)
+    def accumulate(self, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        terms = flush(values)
+        sums = np.add.accumulate(terms, dtype=dtype)
+        subnormal = np.flatnonzero((sums != 0) & (flush(sums) == 0))
+        if subnormal.size:
+            for place in range(subnormal[0], sums.size):
+                sums[place] = flush(sums[place - 1] + terms[place])
+        sums[0] = values[0]
+        return sums
 
 
 def unpack(pair: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
