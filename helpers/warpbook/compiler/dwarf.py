@@ -16,6 +16,7 @@ class Tag(IntEnum):
     STRUCT = 0x13
     UNION = 0x17
     BASE = 0x24
+    CONST = 0x26
     FUNCTION = 0x2E
     VARIABLE = 0x34
     RVALUE_REFERENCE = 0x42

@@ -89,6 +89,12 @@ class DebugInfo:
         types = (self._struct(e) for e in entries if e.numbers.get(Attribute.BYTE_SIZE) == size)
         return set(types)
 
+    def is_const(self, symbol: str) -> bool:
+        entry = self._inner(self._placed[symbol][0])
+        while entry and entry.tag not in (Tag.CONST, *_POINTERS, Tag.ENUM):
+            entry = self._inner(entry)
+        return entry is not None and entry.tag == Tag.CONST
+
     def file_of(self, symbol: str) -> int | None:
         """The number of the file that declares a variable outside any function."""
         entries = self._placed.get(symbol)
@@ -176,6 +182,7 @@ def debug_info(sections: str) -> DebugInfo:
 def declared_variables(debug_build: Build) -> list[Declared]:
     """The __device__, __managed__ and __constant__ variables of the user's files.
 
+    Those that are `const` are left out: the compiler may have folded their values into the code.
     A function's static variable has no recorded type, and comes as bytes.
     """
     info, declared = debug_info(debug_build.debug_sections), []
@@ -183,7 +190,9 @@ def declared_variables(debug_build: Build) -> list[Declared]:
     for space, bits, symbol, length in _STORED.findall(debug_build.ptx):
         size = int(bits) // 8 * int(length or 1)
         type = info.type_of(symbol, size)
-        if type and info.file_of(symbol) in own_files and PROBE_PREFIX not in symbol:
+        if type and info.file_of(symbol) in own_files:
+            if PROBE_PREFIX in symbol or info.is_const(symbol):
+                continue
             dtype, shape = _for_host(type)
             declared.append(
                 Declared(qualified_name(symbol), symbol, dtype, shape, space == "const")
@@ -196,7 +205,10 @@ def declared_variables(debug_build: Build) -> list[Declared]:
 
 def _is_static_in(build: Build, name: str) -> bool:
     return bool(
-        re.search(rf"\bstatic\b[^;(){{}}=]{{0,200}}\b{re.escape(name)}\b", build.source.code)
+        re.search(
+            rf"\bstatic\b(?![^;=]{{0,200}}\bconst)[^;(){{}}=]{{0,200}}\b{re.escape(name)}\b",
+            build.source.code,
+        )
     )
 
 

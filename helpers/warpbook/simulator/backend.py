@@ -9,9 +9,14 @@ import numpy as np
 
 from warpbook.backend import Array, Backend, Card, Kernel, Launch
 from warpbook.compiler.build import Build, Target
+from warpbook.compiler.resources import Resources
 from warpbook.compiler.signature import Signature
+from warpbook.compiler.variables import Declared
+from warpbook.errors import ArgumentError
 from warpbook.findings import Kind
+from warpbook.occupancy import Occupancy, occupancy
 from warpbook.simulator import memory
+from warpbook.simulator.file_variables import FileVariables
 from warpbook.simulator.garbage import Garbage
 from warpbook.simulator.launch import LoadedBuild, LoadedModule
 from warpbook.simulator.search import FULL_SEARCH, Search
@@ -20,7 +25,7 @@ from warpbook.simulator.trace import Trace
 # Few multiprocessors, so that grid-stride loops make several trips even on small inputs.
 SIMULATED_CARD = Card("the simulator", 90, 2, l2_bytes=1 << 20, max_shared_bytes=227 << 10)
 SIMULATED_TARGETS = (Target(SIMULATED_CARD.arch), Target(SIMULATED_CARD.arch, debug=True))
-_MAX_COOPERATIVE_THREADS = 132 * 2048  # an H100's
+_H100_MULTIPROCESSORS = 132
 
 
 class Simulator(Backend):
@@ -42,12 +47,12 @@ class Simulator(Backend):
         return Target(self.card.arch), Target(self.card.arch, debug=True)
 
     def kernels(self, builds: Sequence[Build]) -> dict[str, Kernel]:
-        variables: dict[str, np.ndarray] = {}
+        variables = FileVariables(builds[1])
         optimized, debug = (LoadedBuild(each, variables, self._garbage) for each in builds)
         proven = [warning for warning in builds[0].warnings if warning.kind != Kind.WARNING]
         module = LoadedModule(optimized, debug, proven)
         return {
-            name: SimulatedKernel(self, signature, module)
+            name: SimulatedKernel(self, signature, builds[0].resources[name], module, variables)
             for name, signature in builds[0].signatures.items()
         }
 
@@ -67,7 +72,7 @@ class Simulator(Backend):
         return np.asarray(array)
 
     def layout_key(self, array: Array) -> Any:
-        return array.shape, array.strides, array.dtype, self.address(array) & 15
+        return type(array), array.shape, array.strides, array.dtype, self.address(array) & 15
 
     def address(self, array: Array) -> int:
         return memory.offset_in_allocation(array)
@@ -80,21 +85,46 @@ class Simulator(Backend):
 
 
 class SimulatedKernel(Kernel):
+    """It is launched or refused as on an H100, whichever card the launches are planned for."""
+
     backend: Simulator
 
-    def __init__(self, backend: Simulator, signature: Signature, module: LoadedModule) -> None:
+    def __init__(
+        self,
+        backend: Simulator,
+        signature: Signature,
+        resources: Resources,
+        module: LoadedModule,
+        variables: FileVariables,
+    ) -> None:
         super().__init__(backend, signature)
+        self._resources = resources
         self._module = module
+        self._variables = variables
 
     def launcher(self, blocks: int, threads: int) -> Callable[[tuple[Any, ...]], None]:
         return lambda args: self(blocks, threads, [memory.with_gaps(each) for each in args])
 
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
-        return self.backend.card.multiprocessors * max(1024 // block_threads, 1)
+        return _H100_MULTIPROCESSORS * self._occupancy(block_threads, shared_mem).blocks
+
+    def declared_variables(self) -> list[Declared]:
+        return self._variables.declared
+
+    def variable_array(self, declared: Declared) -> np.ndarray:
+        return self._variables.hand_out(declared, self._module.debug.program)
 
     def run(self, launch: Launch) -> None:
+        threads = math.prod(launch.block)
+        if refusal := self._occupancy(threads, launch.shared_mem).refusal:
+            raise ArgumentError(f"An H100 would refuse to launch {self.signature.name}. {refusal}")
         if launch.cooperative:
-            self.require_resident(
-                launch, _MAX_COOPERATIVE_THREADS // max(math.prod(launch.block), 64)
-            )
+            self.require_resident(launch, self.resident_blocks(threads, launch.shared_mem))
         self.backend.on_launch(self.backend.search.run(self._module, self.signature, launch))
+
+    def _occupancy(self, block_threads: int, shared_mem: int) -> Occupancy:
+        return occupancy(
+            block_threads=block_threads,
+            registers=self._resources.registers,
+            shared_bytes=self._resources.shared_bytes + shared_mem,
+        )

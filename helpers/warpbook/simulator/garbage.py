@@ -35,19 +35,23 @@ class Garbage:
         if array.size:
             self._marked.append(_MarkedArray(array))
 
-    def unset_bytes(self, array: np.ndarray) -> np.ndarray:
-        """A flag for each byte from the array's first to its last."""
+    def unset_bytes(self, array: np.ndarray) -> np.ndarray | None:
+        """A flag for each byte from the array's first to its last, if any of them is marked."""
         low, high = byte_bounds(array) if array.size else (0, 0)
+        overlaps = self._overlaps(low, high)
+        if not overlaps:
+            return None
         flags = np.zeros(high - low, bool)
-        for marked, theirs, ours in self._overlaps(low, high):
+        for marked, theirs, ours in overlaps:
             marked.notice_host_writes()
             flags[ours] |= marked.unset[theirs]
         return flags
 
     def unset_elements(self, array: np.ndarray) -> np.ndarray:
-        if not array.size:
+        flags = self.unset_bytes(array)
+        if flags is None:
             return np.zeros(array.shape, bool)
-        return np.asarray(_by_element(self.unset_bytes(array), array).all(axis=-1))
+        return np.asarray(_by_element(flags, array).all(axis=-1))
 
     def keep_only(self, array: np.ndarray, still_unset: np.ndarray) -> None:
         """A launch has written to the array. `still_unset` has a flag for each of its bytes."""

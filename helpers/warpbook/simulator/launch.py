@@ -1,43 +1,60 @@
 """Makes a machine ready for one launch of one build, or refuses the launch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from warpbook.backend import Launch
 from warpbook.compiler.build import Build
 from warpbook.compiler.signature import Signature
+from warpbook.compiler.source import Source
+from warpbook.compiler.variables import debug_info
 from warpbook.errors import ArgumentError, TooLargeError
 from warpbook.findings import Finding
-from warpbook.simulator import memory
+from warpbook.simulator.arguments import Span, array_spans, pass_arguments
+from warpbook.simulator.file_variables import FileVariables
 from warpbook.simulator.garbage import Garbage
 from warpbook.simulator.geometry import Geometry
 from warpbook.simulator.machine import Machine
-from warpbook.simulator.memory import Region
-from warpbook.simulator.program import Program, load_program
-from warpbook.simulator.ptx import Register
+from warpbook.simulator.parser import Module
+from warpbook.simulator.program import Program
 from warpbook.simulator.storage import Storage
 
 MAX_THREADS = 1 << 25
 MAX_ARRAY_BYTES = 256 << 20
+MAX_CLUSTER_BLOCKS = 16  # an H100's
 
 
 class LoadedBuild:
-    def __init__(self, build: Build, variables: dict[str, np.ndarray], garbage: Garbage) -> None:
-        self._build = build
+    def __init__(self, build: Build, variables: FileVariables, garbage: Garbage) -> None:
+        self.build = build
         self._variables = variables
         self._garbage = garbage
-        self._program: Program | None = None
 
-    def prepare(self, signature: Signature, launch: Launch) -> Machine:
-        _refuse_if_too_large(launch)
-        if self._program is None:
-            own_files = tuple(file.alias for file in self._build.source.files)
-            self._program = load_program(self._build.ptx, own_files)
-        geometry = _geometry(self._program, signature, launch)
-        storage = Storage(self._program, launch.shared_mem, self._variables, self._garbage)
-        machine = Machine(self._program, signature.symbol, geometry, launch.cooperative, storage)
-        _pass_arguments(machine, signature, launch)
+    @cached_property
+    def program(self) -> Program:
+        sections = self._variables.debug_build.debug_sections
+        return _load_program(self.build.ptx, self.build.source, sections)
+
+    def prepare(self, signature: Signature, launch: Launch, *, in_place: bool = False) -> Machine:
+        """`in_place` is for running a few blocks of a launch of any size. It has no limits, and
+        writes straight into the caller's arrays."""
+        spans = array_spans(signature, launch)
+        if not in_place:
+            _refuse_if_too_large(launch, spans)
+        geometry = _geometry(self.program, signature, launch)
+        storage = Storage(
+            self.program,
+            signature.symbol,
+            launch.shared_mem,
+            self._variables,
+            self._garbage,
+            in_place=in_place,
+        )
+        machine = Machine(self.program, signature.symbol, geometry, launch.cooperative, storage)
+        pass_arguments(machine, signature, launch, spans)
         return machine
 
 
@@ -51,14 +68,15 @@ class LoadedModule:
     """What the compiler's warnings prove, whatever the launch."""
 
 
-def _refuse_if_too_large(launch: Launch) -> None:
+@lru_cache(maxsize=16)
+def _load_program(ptx: str, source: Source, debug_sections: str) -> Program:
+    return Program(Module(ptx, source.files, debug_info(debug_sections)))
+
+
+def _refuse_if_too_large(launch: Launch, spans: Sequence[Span]) -> None:
     geometry = Geometry(launch.grid, launch.block)
     threads = geometry.blocks * geometry.block_slots
-    size = sum(
-        {
-            memory.host_address(a): a.nbytes for a in launch.args if isinstance(a, np.ndarray)
-        }.values()
-    )
+    size = sum(span.size for span in spans)
     if threads > MAX_THREADS:
         raise TooLargeError(
             f"This launch has {threads:,} threads, counted in whole warps. "
@@ -74,6 +92,11 @@ def _refuse_if_too_large(launch: Launch) -> None:
 def _geometry(program: Program, signature: Signature, launch: Launch) -> Geometry:
     x, y, z = (*program.module.directive(signature.symbol, "reqnctapercluster"), 1, 1, 1)[:3]
     geometry = Geometry(launch.grid, launch.block, (x, y, z))
+    if geometry.cluster_blocks > MAX_CLUSTER_BLOCKS:
+        raise ArgumentError(
+            f"{signature.name}'s clusters have {geometry.cluster_blocks} blocks. An H100 allows "
+            f"{MAX_CLUSTER_BLOCKS}, and 8 is the most that every card with clusters allows."
+        )
     if any(blocks % size for blocks, size in zip(launch.grid, geometry.cluster, strict=True)):
         raise ArgumentError(
             f"The grid {launch.grid} is not a whole number of {signature.name}'s clusters, "
@@ -86,24 +109,3 @@ def _geometry(program: Program, signature: Signature, launch: Launch) -> Geometr
             f"__launch_bounds__ allow {np.prod(bounds)}."
         )
     return geometry
-
-
-def _pass_arguments(machine: Machine, signature: Signature, launch: Launch) -> None:
-    pairs = list(zip(signature.parameters, launch.args, strict=True))
-    arrays = {p.name: value for p, value in pairs if p.is_pointer and isinstance(value, np.ndarray)}
-    machine.storage.regions, addresses = memory.argument_regions(arrays)
-    for region in machine.storage.regions.values():
-        region.start_with_garbage(machine.storage.garbage.unset_bytes(region.source))
-    start, data = memory.region_start(memory.GRID_WORKSPACE), np.zeros(64, np.uint8)
-    workspace = Region("the grid's barrier", "global", start, 64, 4, data, is_internal=True)
-    machine.storage.regions[memory.GRID_WORKSPACE] = workspace
-    declared = machine.kernel_frame.graph.function.parameters
-    for place, (parameter, value) in zip(declared, pairs, strict=True):
-        value = np.uint64(addresses[parameter.name]) if parameter.name in addresses else value
-        data = np.frombuffer(value.tobytes(), np.uint8)
-        if isinstance(place, Register):
-            machine.parameters[place.name] = data.view(f"u{data.size}")
-        else:
-            start = machine.program.addresses.address(place)
-            region = Region(parameter.name, "const", start, data.size, 1, data)
-            machine.storage.regions[start >> memory.REGION_SHIFT] = region

@@ -4,7 +4,10 @@ import numpy as np
 
 from warpbook.findings import Kind
 from warpbook.simulator.access import Access, AccessMode
+from warpbook.simulator.bad_address import BadAddress, address_terms
 from warpbook.simulator.group import Group
+from warpbook.simulator.guards import guards_of
+from warpbook.simulator.machine import StopError
 from warpbook.simulator.memory import (
     RANK_SHIFT,
     REGION_SHIFT,
@@ -13,6 +16,10 @@ from warpbook.simulator.memory import (
     SHARED_WINDOW,
     Region,
 )
+from warpbook.simulator.replay import comes_from_memory
+
+_MOST_DROPS = 200
+_NEAR_NULL = 1 << 24
 
 
 def locate(group: Group, address: np.ndarray, mode: AccessMode) -> list[Access]:
@@ -71,56 +78,72 @@ def _access(
 def _locate_part(
     group: Group, address: np.ndarray, chosen: np.ndarray, mode: AccessMode
 ) -> Access | None:
-    machine, address, threads = group.machine, address[chosen], group.threads[chosen]
+    address = address[chosen]
     region, start, rank = _region_at(group, int(address[0]))
     if region is None:
-        machine.fault(
-            Kind.OUT_OF_BOUNDS,
-            f"{machine.describe(threads)} {mode.verb} address {int(address[0]) % 2**64:#x}, "
-            "which belongs to no array. The pointer is null, unset or moved by a huge index.",
-        )
+        _drop_lost(group, chosen, mode, address)
         return None
     byte = address - start
     outside = (byte < 0) | (byte > region.size - mode.width)
     crooked = (address % mode.width != 0) & ~outside
-    if outside.any():
-        # An unsigned index that went below zero reads best as the negative number it was meant as.
-        first = int(byte[outside][:1].astype(np.int32)[0])
-        machine.fault(
-            Kind.OUT_OF_BOUNDS,
-            f"{machine.describe(threads[outside])} {mode.verb} "
-            f"{_overrun(region, first, mode.width)}",
-            machine.location(region, first, threads[outside][:1]),
-        )
-    if crooked.any():
-        first = int(byte[crooked][0])
-        machine.fault(
-            Kind.MISALIGNED,
-            f"{machine.describe(threads[crooked])} {mode.verb} {mode.width} bytes at "
-            f"{region.describe(first)}, whose address is {(start + first) % mode.width} bytes "
-            f"past a multiple of {mode.width}. An access must be aligned to its own size: take "
-            "single elements up to the first aligned one.",
-            machine.location(region, first, threads[crooked][:1]),
-        )
+    for kind, faulty in ((Kind.OUT_OF_BOUNDS, outside), (Kind.MISALIGNED, crooked)):
+        if faulty.any():
+            _drop(kind, group, chosen[faulty], mode, region, byte[faulty])
     fine = ~(outside | crooked)
     if not fine.any():
         return None
     return _access(mode, group, chosen[fine], region, byte[fine] + region.lead, rank)
 
 
-def _overrun(region: Region, byte: int, width: int) -> str:
-    place = region.describe(byte)
-    if width > region.element_size:
-        place = f"{width} bytes at {place}"
-    if region.space == "local":
-        return f"{place}, which end at byte {region.size}. Check the index against the length."
-    if region.is_dynamic:
-        return (
-            f"{place}, but the launch gives only {region.size:,} bytes of dynamic shared memory. "
-            "Check the index, and that shared_mem counts bytes, not elements."
+def _drop(
+    kind: Kind, group: Group, chosen: np.ndarray, mode: AccessMode, region: Region, byte: np.ndarray
+) -> None:
+    machine, threads = group.machine, group.threads[chosen]
+    if not _is_news(group, kind):
+        return
+    position, first = int(chosen[0]), int(byte[0])
+    terms = address_terms(group, position, region.start + first)
+    bad = BadAddress(group, position, mode, region, first, terms)
+    if kind == Kind.MISALIGNED and bad.lacks_alignment:
+        if region.array in machine.storage.explained:
+            return
+        machine.storage.explained.add(region.array)
+    words = bad.out_of_bounds() if kind == Kind.OUT_OF_BOUNDS else bad.misaligned()
+    location = machine.location(region, bad.meant_byte, threads[:1])
+    machine.fault(kind, f"{machine.describe(threads)} {mode.verb} {words}", location)
+
+
+def _drop_lost(group: Group, chosen: np.ndarray, mode: AccessMode, address: np.ndarray) -> None:
+    """The address is near no array. The pointer that it was made from may still tell which."""
+    machine, first = group.machine, int(address[0])
+    for term in address_terms(group, int(chosen[0]), first):
+        region, start, _ = _region_at(group, term.value)
+        if region and start <= term.value <= start + region.size:
+            _drop(Kind.OUT_OF_BOUNDS, group, chosen, mode, region, address - start)
+            return
+    if _is_news(group, Kind.OUT_OF_BOUNDS):
+        is_null = abs(first) < _NEAR_NULL
+        advice = "The pointer is null." if is_null else "Check the pointer, and the index."
+        machine.fault(
+            Kind.OUT_OF_BOUNDS,
+            f"{machine.describe(group.threads[chosen])} {mode.verb} address {first % 2**64:#x}, "
+            f"which belongs to no array. {advice}",
         )
-    length = region.size // region.element_size
-    return (
-        f"{place}, but {region.name} has {length:,} element{'s' * (length != 1)}. "
-        "Check the index, and guard the access with an `if`."
-    )
+
+
+def _is_news(group: Group, kind: Kind) -> bool:
+    """Count a dropped access. It is news unless its line has been reported, or it may only follow
+    from the values that were made up for an earlier one."""
+    machine = group.machine
+    storage = machine.storage
+    storage.drops += 1
+    if storage.drops > _MOST_DROPS:
+        raise StopError
+    if (kind, machine.line) in storage.explained:
+        return False
+    storage.explained.add((kind, machine.line))
+    if storage.drops == 1:
+        return True
+    inputs, guards = machine.instruction.inputs[:1], guards_of(group)
+    is_made_up = any(comes_from_memory(address, group.frame) for address in inputs)
+    return not (is_made_up or any(guard.reads_memory for guard in guards))

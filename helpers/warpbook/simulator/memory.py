@@ -5,12 +5,13 @@ A 64-bit address is its region's number << 40, plus an offset from the region's 
 addresses fit 32 bits: a block's rank in its cluster << 27, the variable's number << 20, an offset.
 """
 
-import re
+import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from warpbook.simulator.arrays import ArrayInfo
 from warpbook.simulator.ptx import BITS, UnsupportedError, Variable
 
 REGION_SHIFT, SHARED_SHIFT, RANK_SHIFT = 40, 20, 27
@@ -19,7 +20,7 @@ SHARED_WINDOW = SHARED_REGION << REGION_SHIFT | 1 << (REGION_SHIFT - 1)
 """Added to a shared address, this makes it a generic one."""
 GRID_WORKSPACE = 1
 FIRST_ARGUMENT = 2
-_FIRST_VARIABLE = 1 << 12
+_FIRST_VARIABLE, _FIRST_FILE_VARIABLE = 1 << 12, 1 << 18
 DYNAMIC_SHARED = Variable("dynamic shared memory", "shared", None, 4)
 RESERVED_SHARED = Variable("reserved shared memory", "shared", 1024, 4)
 
@@ -51,12 +52,10 @@ class UnsetBytes:
 
 @dataclass(eq=False)
 class Region:
-    name: str
-    space: str
+    array: ArrayInfo
     start: int
     """The address of its first byte."""
     size: int
-    element_size: int
     data: np.ndarray
     stride: int = 0
     """Bytes from one owner's copy to the next: a block owns shared memory, a thread local."""
@@ -64,6 +63,8 @@ class Region:
     is_dynamic: bool = False
     is_internal: bool = False
     """The driver's memory, not the kernel's: neither counted nor drawn."""
+    in_place: bool = False
+    """Whether writes go straight to the caller's memory."""
     written: bool = False
     garbage: np.ndarray | None = None
     """In global or constant memory: a flag for each byte that was unset when the launch began."""
@@ -75,6 +76,8 @@ class Region:
 
     def __post_init__(self) -> None:
         self.source = self.data
+        self.name, self.space = self.array.name, self.array.space
+        self.element_size = self.array.dtype.itemsize
 
     @property
     def lead(self) -> int:
@@ -91,14 +94,14 @@ class Region:
     def word_index(self, index: np.ndarray, size: int) -> np.ndarray:
         return index + -self.lead // size if self.lead else index
 
-    def start_with_garbage(self, flags: np.ndarray) -> None:
-        if flags.any():
+    def start_with_garbage(self, flags: np.ndarray | None) -> None:
+        if flags is not None and flags.any():
             self.garbage, self.unset = flags, UnsetBytes(flags, self.lead)
 
     def prepare_to_write(self) -> None:
         if not self.written:
             self.written = True
-            if self.space == "global":
+            if self.space == "global" and not self.in_place:
                 self.data, self._views = self.data.copy(), {}
 
     def commit(self) -> None:
@@ -107,14 +110,10 @@ class Region:
 
     def byte(self, offset: Any) -> Any:
         """An offset into `data`, as a byte of the array that its owner sees."""
-        return offset % self.stride if self.stride else offset - self.lead
+        return (offset - self.lead) % self.stride if self.stride else offset - self.lead
 
     def describe(self, byte: int) -> str:
-        if self.space == "local":
-            return f"byte {byte} of its local arrays"
-        if self.space == "shared" and self.size == self.element_size and byte == 0:
-            return self.name
-        return f"{self.name}[{byte // self.element_size}]"
+        return self.array.describe(byte)
 
 
 class AddressMap:
@@ -124,7 +123,6 @@ class AddressMap:
         self._addresses: dict[Variable, int] = {}
         self.variables: dict[int, Variable] = {}
         """By region number; for shared variables, by minus their number."""
-        self.dynamic_name = DYNAMIC_SHARED.name
         self.functions: list[str] = []
         self._shared_count = 0
 
@@ -135,7 +133,6 @@ class AddressMap:
 
     def address(self, variable: Variable) -> int:
         if variable.size is None and variable is not DYNAMIC_SHARED:
-            self.dynamic_name = source_name(variable.name)
             return self.address(DYNAMIC_SHARED)
         if variable not in self._addresses:
             if variable.space == "shared":
@@ -145,20 +142,19 @@ class AddressMap:
                 if address >> RANK_SHIFT:
                     raise UnsupportedError("more than 127 shared variables")
             else:
-                number = _FIRST_VARIABLE + len(self.variables)
-                address = region_start(number)
+                number = self._region_number(variable)
+                address = region_start(number) + variable.offset % 256
             self._addresses[variable], self.variables[number] = address, variable
         return self._addresses[variable]
 
-
-def source_name(symbol: str) -> str:
-    """`slots` from _ZZ6kernelE5slots: a mangled name ends in a length and that many letters."""
-    if symbol.startswith("_Z"):
-        for ending in (symbol, re.sub(r"(_\d+|E)$", "", symbol)):
-            for length in range(1, len(ending)):
-                if ending[:-length].endswith(str(length)) and not ending[-length].isdigit():
-                    return ending[-length:]
-    return symbol
+    def _region_number(self, variable: Variable) -> int:
+        if variable.space not in ("global", "const"):
+            return _FIRST_VARIABLE + len(self.variables)
+        # A pointer to it may be kept in memory that both builds read, so they must agree.
+        number = _FIRST_FILE_VARIABLE + zlib.crc32(variable.name.encode()) % (1 << 19)
+        while number in self.variables:
+            number += 1
+        return number
 
 
 def host_address(array: np.ndarray) -> int:
@@ -166,11 +162,16 @@ def host_address(array: np.ndarray) -> int:
 
 
 def offset_in_allocation(array: np.ndarray) -> int:
-    """On a GPU an allocation is aligned, and a view is as far off as it starts inside it."""
+    """On a GPU an allocation is aligned, and a view is as far off as it starts inside it.
+
+    Memory that NumPy does not own, such as a tensor's, is taken to come in blocks of 64 bytes.
+    """
     root: Any = array
     while getattr(root, "base", None) is not None:
         root = root.base
-    return host_address(array) - host_address(root) if isinstance(root, np.ndarray) else 0
+    if isinstance(root, np.ndarray):
+        return host_address(array) - host_address(root)
+    return 0 if isinstance(root, bytes | bytearray | memoryview) else host_address(array) % 64
 
 
 def with_gaps(value: Any) -> Any:
@@ -180,27 +181,3 @@ def with_gaps(value: Any) -> Any:
     low, high = np.lib.array_utils.byte_bounds(value)
     length = (high - low) // value.itemsize
     return np.lib.stride_tricks.as_strided(value, (length,), (value.itemsize,))
-
-
-def raw_bytes(array: np.ndarray, size: int) -> np.ndarray:
-    first = array.reshape(-1).view(np.uint8)
-    return first if size == first.size else np.lib.stride_tricks.as_strided(first, (size,), (1,))
-
-
-def argument_regions(arrays: dict[str, np.ndarray]) -> tuple[dict[int, Region], dict[str, int]]:
-    """Regions by number, and each argument's address. Arrays that overlap share a region."""
-    regions: dict[int, Region] = {}
-    addresses: dict[str, int] = {}
-    first, end, number = np.empty(0), 0, FIRST_ARGUMENT - 1
-    for name, array in sorted(arrays.items(), key=lambda item: host_address(item[1])):
-        if host_address(array) >= end or not array.size:
-            first, end, number = array, 0, number + 1
-            start = region_start(number) + offset_in_allocation(array) % 256
-            data = raw_bytes(array, array.nbytes)
-            regions[number] = Region(name, "global", start, 0, array.itemsize, data)
-        region, distance = regions[number], host_address(array) - host_address(first)
-        end = max(end, host_address(array) + array.nbytes)
-        region.size = end - host_address(first)
-        region.data = region.source = raw_bytes(first, region.size)
-        addresses[name] = region.start + distance
-    return regions, addresses

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from warpbook.compiler.lines import LineTracker, file_numbers
+from warpbook.compiler.source import SourceFile
+from warpbook.compiler.variables import DebugInfo
+from warpbook.simulator.local_variables import separate_locals
 from warpbook.simulator.ptx import (
     DTYPES,
     Address,
@@ -14,6 +17,7 @@ from warpbook.simulator.ptx import (
     Instruction,
     Operand,
     Register,
+    SourceLine,
     Symbol,
     UnsupportedError,
     Variable,
@@ -29,10 +33,16 @@ _NO_OUTPUT = {"st", "red", "bra", "brx", "bar", "barrier", "nanosleep", "prefetc
 
 
 class Module:
-    def __init__(self, text: str, own_files: Sequence[str]) -> None:
-        """`own_files` names the .cu file, then the headers that count as the user's code."""
-        self.main_files = file_numbers(text, own_files[:1])
-        self.own_files = file_numbers(text, own_files)
+    def __init__(self, text: str, files: Sequence[SourceFile], debug: DebugInfo) -> None:
+        """`files` are the .cu file, then the headers that count as the user's code. `debug` comes
+        from the -G build, whichever build this is."""
+        self.debug = debug
+        self.is_debug = bool(re.search(r"^\.target .*\bdebug", text, re.M))
+        self.main_path = files[0].path
+        self.main_files = file_numbers(text, [files[0].alias])
+        self.own_files = {
+            number: file.path for file in files for number in file_numbers(text, [file.alias])
+        }
         self.text = re.sub(r"//[^\n]*", "", text)
         self._headers = {match[1]: match for match in _FUNCTION.finditer(self.text)}
         self._declarations = {match[1]: match[0] for match in _VARIABLE.finditer(self.text)}
@@ -44,13 +54,25 @@ class Module:
     def function(self, name: str) -> Function:
         if not self.defines(name):
             raise UnsupportedError(f"a call to {name}")
+        header = self._headers[name]
+        first_line = self.text.count("\n", 0, header.end()) + 1
+        return _FunctionParser(self, name).parse(header[0], self._body(name), first_line)
+
+    def dynamic_shared(self, kernel: str) -> Variable:
+        """An `extern __shared__` array: one that the kernel itself names, if there is one."""
+        names = [name for name, text in self._declarations.items() if "[]" in text]
+        words = set(re.findall(r"[\w$]+", self._body(kernel)))
+        variable = self.variable(next((name for name in names if name in words), names[0]))
+        assert variable
+        return variable
+
+    def _body(self, name: str) -> str:
         header, depth = self._headers[name], 1
         for brace in re.compile("[{}]").finditer(self.text, header.end()):
             depth += 1 if brace[0] == "{" else -1
             if depth == 0:
                 break
-        body = self.text[header.end() : brace.start()]
-        return _FunctionParser(self, name).parse(header[0], body)
+        return self.text[header.end() : brace.start()]
 
     def directive(self, function: str, name: str) -> tuple[int, ...]:
         """The numbers after a kernel's directive, such as `.maxntid 256, 1, 1`."""
@@ -88,9 +110,7 @@ def _variable(tokens: list[str], initial: str = "") -> Variable:
         length = tokens[tokens.index("[") + 1]
         size = None if length == "]" else _type_size(qualifiers) * int(length)
     alignment = int(tokens[tokens.index(".align") + 1]) if ".align" in tokens else 1
-    # Arrays are declared as bytes. Their alignment is the best guess at an element.
-    element_size = max(_type_size(qualifiers), alignment if alignment <= 8 else 4)
-    return Variable(_names(tokens)[-1], space, size, element_size, _type_size(qualifiers), initial)
+    return Variable(_names(tokens)[-1], space, size, alignment, _type_size(qualifiers), initial)
 
 
 def parse_constant(token: str) -> Constant:
@@ -125,20 +145,28 @@ class _FunctionParser:
         self._parameters: set[str] = set()
         self._serial = 0
         self._place = LineTracker(module.main_files)
+        self._own_line: SourceLine | None = None
 
-    def parse(self, header: str, text: str) -> Function:
+    def parse(self, header: str, text: str, first_line: int) -> Function:
         before, _, after = header.partition(self._name)
         results, parameters = (
             [self._declare(_TOKEN.findall(each)) for each in re.findall(r"\.param[^,)]*", part)]
             for part in (before, after)
         )
-        body = list(self._statements(_TOKEN.findall(text)))
-        for instruction in body:
-            if isinstance(instruction, Instruction) and instruction.opcode == "ret":
+        tokens, lines = [], []
+        for number, line in enumerate(text.split("\n"), first_line):
+            tokens += _TOKEN.findall(line)
+            lines += [number] * (len(tokens) - len(lines))
+        body = list(self._statements(tokens, lines))
+        instructions = [each for each in body if isinstance(each, Instruction)]
+        for instruction in instructions:
+            if instruction.opcode == "ret":
                 instruction.inputs = list(results)
+        if self._module.is_debug:
+            separate_locals(instructions, self._module.debug)
         return Function(self._name, parameters, results, body)
 
-    def _statements(self, tokens: list[str]) -> Iterator[Instruction | Symbol]:
+    def _statements(self, tokens: list[str], lines: list[int]) -> Iterator[Instruction | Symbol]:
         position = 0
         while position < len(tokens):
             token = tokens[position]
@@ -148,18 +176,27 @@ class _FunctionParser:
             elif token == "}":
                 self._scope = self._scope.parents
             elif token.startswith((".loc\t", ".loc ")):
-                self._place.follow(token)
+                self._follow(token)
             elif tokens[position : position + 1] == [":"]:
                 position += 1
                 label = self._scope.get(token)
                 yield label if isinstance(label, Symbol) else Symbol(token)
             elif token != ";":
                 end = tokens.index(";", position)
-                statement, position = tokens[position - 1 : end], end + 1
+                statement, line, position = tokens[position - 1 : end], lines[position - 1], end + 1
                 if token[0] != ".":
-                    yield self._instruction(statement)
+                    yield self._instruction(statement, line)
                 elif token.split(".")[1] in _SPACES:
                     self._declare(statement)
+
+    def _follow(self, directive: str) -> None:
+        self._place.follow(directive)
+        module, line = self._module, int(directive.split()[2])
+        if self._place.file in module.own_files:
+            place = SourceLine(module.own_files[self._place.file], line)
+            self._own_line = place if line else self._own_line
+        elif self._place.line and not module.is_debug:  # with -G, it follows its caller's line
+            self._own_line = SourceLine(module.main_path, self._place.line)
 
     def _open_scope(self, tokens: list[str], position: int) -> None:
         """Inline assembly repeats its labels, so each scope renames its own."""
@@ -220,7 +257,7 @@ class _FunctionParser:
             return [Address(self._resolve(base), offset)]
         return [self._resolve("".join(tokens))]
 
-    def _instruction(self, tokens: list[str]) -> Instruction:
+    def _instruction(self, tokens: list[str], ptx_line: int) -> Instruction:
         guard = None
         if tokens[0] == "@":
             length = 3 if tokens[1] == "!" else 2
@@ -233,6 +270,7 @@ class _FunctionParser:
         result = Instruction(opcode, tuple(modifiers), guard=guard, line=self._place.line)
         result.own = self._place.file in self._module.own_files
         result.in_header = self._place.file not in self._module.main_files
+        result.place, result.ptx_line = self._own_line, ptx_line
         groups = list(_split(tokens))
         writes = opcode not in _NO_OUTPUT or "red" in modifiers
         if groups and (groups[0][0] == "(" if opcode == "call" else writes):

@@ -1,9 +1,12 @@
 """The parts of a PTX program, as the parser delivers them."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+
+from warpbook.compiler.variables import ArrayType
 
 DTYPES: dict[str, np.dtype] = {
     **{
@@ -47,10 +50,14 @@ class Variable:
     space: str
     size: int | None
     """None for dynamic shared memory, whose size comes with the launch."""
-    element_size: int
+    alignment: int
     word_size: int = 1
     initial: str = ""
     """Its first words, of `word_size` bytes each, with commas between them."""
+    type: ArrayType | None = None
+    """Of a local variable that was taken out of its function's depot."""
+    offset: int = 0
+    """Where it lay in the depot, which decides how well it is aligned."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,12 @@ class Address:
 Operand = Register | Constant | Variable | Symbol | Address
 
 
+@dataclass(frozen=True)
+class SourceLine:
+    file: Path
+    line: int
+
+
 @dataclass(eq=False)
 class Instruction:
     opcode: str
@@ -83,6 +96,9 @@ class Instruction:
     own: bool = False
     """Whether the user wrote it, as opposed to a library."""
     in_header: bool = False
+    place: SourceLine | None = None
+    """The user's line that it comes from, in any file; None where only the caller can tell."""
+    ptx_line: int = 0
 
     @property
     def name(self) -> str:

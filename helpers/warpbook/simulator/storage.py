@@ -1,28 +1,55 @@
 """The memory of one run. The caller's arrays stay as they were until the run is committed."""
 
-import re
+from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 
+from warpbook.compiler.variables import ArrayType, source_name
 from warpbook.simulator import memory
+from warpbook.simulator.arrays import ArrayInfo, untyped
+from warpbook.simulator.file_variables import FileVariables
 from warpbook.simulator.garbage import Garbage
 from warpbook.simulator.memory import Region
-from warpbook.simulator.parser import parse_constant
 from warpbook.simulator.program import Program
-from warpbook.simulator.ptx import BITS, UnsupportedError, Variable
+from warpbook.simulator.ptx import Variable
 
 
 class Storage:
     def __init__(
-        self, program: Program, shared_mem: int, variables: dict[str, np.ndarray], garbage: Garbage
+        self,
+        program: Program,
+        kernel: str,
+        shared_mem: int,
+        variables: FileVariables,
+        garbage: Garbage,
+        *,
+        in_place: bool,
     ) -> None:
-        """`variables` holds the file's __device__ variables, which outlast a launch."""
         self.program = program
         self.shared_mem = shared_mem
-        self.variables = variables
         self.garbage = garbage
         self.regions: dict[int, Region] = {}
         """The arguments, and the variables that this run has reached."""
+        self.whole_numbers: dict[str, tuple[str, int]] = {}
+        """The kernel's integer parameters: each one's name and value, by its register."""
+        self.drops = 0
+        """The faulty accesses that were left out."""
+        self.explained: set[Hashable] = set()
+        """The faulty accesses that need no further word."""
+        self._kernel = kernel
+        self._variables = variables
+        self._in_place = in_place
+
+    @property
+    def dropped(self) -> bool:
+        """From the first such access on, the run has made-up values in it."""
+        return self.drops > 0
+
+    def add(self, region: Region) -> Region:
+        region.in_place = self._in_place
+        self.regions[region.start >> memory.REGION_SHIFT] = region
+        return region
 
     def begin_batch(self, blocks: int, slots: int) -> None:
         self.blocks, self.slots = blocks, slots
@@ -45,43 +72,50 @@ class Storage:
         variable = self.program.addresses.variables[number]
         if variable.space not in ("global", "const"):
             return self._scratch.setdefault(number, self._new_scratch(variable))
-        return self.regions.setdefault(number, self._new_variable(variable))
+        return self.add(self._new_variable(variable))
 
     def _new_scratch(self, variable: Variable) -> Region:
-        addresses = self.program.addresses
-        is_shared, is_dynamic = variable.space == "shared", variable.size is None
-        is_reserved = variable is memory.RESERVED_SHARED
+        is_shared, is_reserved = variable.space == "shared", variable is memory.RESERVED_SHARED
         size = self.shared_mem if variable.size is None else variable.size
         stride = memory.round_up(max(size, 1))
         # All ones is NaN or -1, so reading unset memory shows in the result as well.
-        data = np.full(stride * (self.blocks if is_shared else self.slots), 0xFF, np.uint8)
+        fill = 0 if is_reserved else 0xFF
         return Region(
-            addresses.dynamic_name if is_dynamic else memory.source_name(variable.name),
-            "shared" if is_shared else "local",
-            addresses.address(variable),
+            self._dynamic_array() if variable.size is None else self._array(variable),
+            self.program.addresses.address(variable),
             size,
-            variable.element_size,
-            data * 0 if is_reserved else data,
+            np.full(stride * (self.blocks if is_shared else self.slots), fill, np.uint8),
             stride,
             starts_unset=not is_reserved,
-            is_dynamic=is_dynamic,
+            is_dynamic=variable.size is None,
             is_internal=is_reserved,
         )
 
     def _new_variable(self, variable: Variable) -> Region:
-        data = np.zeros(variable.size or 0, np.uint8)
-        words = [self._initial_word(each.strip()) for each in variable.initial.split(",") if each]
-        if words:
-            size = variable.word_size
-            data.view(BITS[size])[: len(words)] = [word % (1 << 8 * size) for word in words]
-        data = self.variables.setdefault(variable.name, data)
-        name, start = memory.source_name(variable.name), self.program.addresses.address(variable)
-        return Region(name, variable.space, start, data.size, variable.element_size, data)
+        data = self._variables.data(variable, self.program)
+        start = self.program.addresses.address(variable)
+        region = Region(self._array(variable), start, data.size, data)
+        if self._variables.is_unset(variable):
+            region.start_with_garbage(np.ones(data.size, bool))
+        return region
 
-    def _initial_word(self, text: str) -> int:
-        pointer = re.fullmatch(r"(?:generic\()?([A-Za-z_$][\w$]*)\)?(?:\+(\d+))?", text)
-        if pointer and (target := self.program.module.variable(pointer[1])):
-            return self.program.addresses.address(target) + int(pointer[2] or 0)
-        if pointer or "(" in text:
-            raise UnsupportedError("a table of function pointers")
-        return int(parse_constant(text).value)
+    def _array(self, variable: Variable) -> ArrayInfo:
+        unknown = untyped(variable.size or 0)
+        if variable.type:
+            return ArrayInfo(variable.name, variable.space, variable.type)
+        if variable.space in ("local", "param"):
+            return ArrayInfo("its local memory", "local", unknown)
+        return ArrayInfo(
+            source_name(variable.name), variable.space, self._type(variable) or unknown
+        )
+
+    def _dynamic_array(self) -> ArrayInfo:
+        """All `extern __shared__` arrays are one. It goes by the name that the kernel uses."""
+        variable = self.program.module.dynamic_shared(self._kernel)
+        type = self._type(variable)
+        if type and type.shape and (row := replace(type, shape=type.shape[1:]).size):
+            type = replace(type, shape=(self.shared_mem // row, *type.shape[1:]))
+        return ArrayInfo(source_name(variable.name), "shared", type or untyped(self.shared_mem))
+
+    def _type(self, variable: Variable) -> ArrayType | None:
+        return self.program.module.debug.type_of(variable.name, variable.size)

@@ -68,7 +68,7 @@ def _pass(group: Group, source: Operand, target: Operand) -> None:
     if not (isinstance(source, Variable) and isinstance(target, Variable) and target.size):
         raise UnsupportedError("this way of passing an argument")
     # A struct is copied word by word, so that its unset fields stay unset.
-    size = min(target.element_size, 4)
+    size = min(target.alignment, 4)
     origin, destination = (machine.program.addresses.address(each) for each in (source, target))
     for offset in range(0, target.size, size):
         words = loads.load_words(group, np.array([origin + offset]), AccessMode("load", size))

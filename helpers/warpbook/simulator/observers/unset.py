@@ -13,18 +13,17 @@ from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region, UnsetBytes
 from warpbook.simulator.observers.base import Tagger
 from warpbook.simulator.observers.shadow import Shadow
+from warpbook.words import plural
 
 # Bit 0 of a tag means "never written", and each other bit is an origin. Memory holds tag ^ 1, so
 # that a fresh shadow of zeros is all unwritten.
 _UNWRITTEN = np.uint32(1)
 _ORIGINS = 31
 _ADVICE = {
-    "shared": "Write every slot that is read, and put a barrier between the writes and the reads.",
+    "shared": "Shared memory starts as garbage, so write every slot before it is read.",
+    "const": "Give it an initializer, or set it from the host with kernel.variable(name).",
     "global": "It holds garbage until a kernel or the host writes it.",
     "local": "Give every element a value before it is read.",
-    "shuffle": "Every lane must come here: look for a `return` or an `if` that only some threads "
-    "take. Give spare lanes a neutral value instead.",
-    "variable": "Give it a value where it is declared.",
 }
 
 
@@ -40,7 +39,20 @@ class UnsetValues(Tagger):
         self._shadows: dict[Region, Shadow] = {}
 
     def unset(self, what: str) -> np.ndarray:
-        return np.array([self._origin(what, "shuffle" if "shuffle" in what else "variable")])
+        is_variable = self._machine.instruction.opcode == "unset"
+        advice = "Give it a value where it is declared." if is_variable else self._absent_lanes()
+        return np.array([self._origin(what, advice)])
+
+    def _absent_lanes(self) -> str:
+        machine = self._machine
+        threads = machine.geometry.block_threads
+        facts = []
+        if threads % 32:
+            facts.append(f"The block's last warp has only {plural(threads % 32, 'lane')}.")
+        if machine.running.size < machine.blocks * threads:
+            facts.append("Some threads had returned by then.")
+        cure = "Let every lane come here, and give spare lanes a neutral value."
+        return " ".join([*facts, cure])
 
     def consume(self, group: Group, tag: np.ndarray, use: str) -> None:
         if tag.any():
@@ -103,18 +115,21 @@ class UnsetValues(Tagger):
         region = access.region
         byte = region.byte(int(index[chosen][0]) * access.mode.size)
         location = self._machine.location(region, byte, access.threads[chosen][:1])
-        name = "a local array" if region.space == "local" else region.describe(byte)
-        return self._origin(f"{name}, which nothing had written", region.space, location)
+        is_nameless = region.space == "local" and not region.array.is_typed
+        name = "a local variable" if is_nameless else region.describe(byte)
+        return self._origin(f"{name}, which nothing had written", _ADVICE[region.space], location)
 
     def _origin(self, what: str, advice: str, location: Location | None = None) -> np.uint32:
         key = (self._machine.line, advice)
         if key not in self._bits:
             self._bits[key] = min(len(self._origins), _ORIGINS - 1)
-            self._origins.append((key[0], what, _ADVICE[advice], location))
+            self._origins.append((key[0], what, advice, location))
         return np.uint32(2 << self._bits[key])
 
     def _report(self, threads: np.ndarray, tag: np.ndarray, use: str) -> None:
         machine, poisoned = self._machine, tag != 0
+        if machine.storage.dropped:  # that may have been the write which is missing
+            return
         bits = int(tag[poisoned][0])
         line, what, advice, location = self._origins[(bits & -bits).bit_length() - 2]
         source = f"{what} (line {line})" if line else what
