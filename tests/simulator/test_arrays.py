@@ -137,9 +137,25 @@ FAULTS = {
         "misaligned",
         "if (t < 4) ((float4*)out)[t] = *(const float4*)(x + t * cols);",
         "16 bytes at x[0, 5]",
-        "times `cols`, which is 5",
+        "by `cols`, which is 5",
         "that pitch is `pitch`",
         never=["single elements"],
+    ),
+    "columns in place of the pitch, where only the optimizer makes a wide load": fault(
+        "misaligned",
+        "for (int row = 0; row < cols - 1; ++row) {\nconst Quad* quads = (const Quad*)(x + row * cols);\n"
+        "for (int p = t; p < cols / 4; p += 32) { Quad q = quads[p]; out[row] = q.a + q.b + q.c + q.d; }\n}",
+        "that pitch is `pitch`",
+        head="struct alignas(16) Quad { float a, b, c, d; };",
+    ),
+    "the right pitch and one row too many": fault(
+        "out-of-bounds", "if (t < cols) out[t] = x[t * pitch];", "reads x[32]", never=["pitch"]
+    ),
+    "the padding of a struct that its alignment made larger": fault(
+        "out-of-bounds",
+        "Quad q = ((const Quad*)(x + 28))[t / 32];\nout[t] = q.a;",
+        "The size of Quad is 32 bytes",
+        head="struct alignas(32) Quad { float a, b, c, d; };",
     ),
     "an odd offset": fault(
         "misaligned",

@@ -12,7 +12,7 @@ from warpbook.simulator.group import Group
 from warpbook.simulator.guards import Guard, guards_of
 from warpbook.simulator.memory import Region
 from warpbook.simulator.ptx import Address
-from warpbook.simulator.replay import Replay, Term
+from warpbook.simulator.replay import Replay, Term, multiplying_registers
 from warpbook.words import plural
 
 
@@ -85,7 +85,7 @@ class BadAddress:
         )
         if self.lacks_alignment:
             return f"{seen} Declare {region.name} with alignas({width})."
-        if self.byte % width == 0:
+        if self.byte % width == 0 and region.array.is_argument:
             return (
                 f"{seen} Here {region.name} itself starts off that boundary, so take single "
                 "elements up to the first aligned one."
@@ -152,38 +152,55 @@ class BadAddress:
                     )
         return ""
 
+    @cached_property
+    def _factors(self) -> dict[str, int]:
+        """The kernel's integer arguments by which something is multiplied to make the address."""
+        machine = self.group.machine
+        addresses = machine.instruction.inputs[:1]
+        used = {name for at in addresses for name in multiplying_registers(at, self.group.frame)}
+        return dict(each for name, each in machine.storage.whole_numbers.items() if name in used)
+
     def _pitch(self) -> str:
-        """A row number times the wrong argument, where the right one would have done."""
-        array, size = self.region.array, self.region.element_size
+        """A row number times another array's size, or too few columns, where the pitch would do."""
+        array, storage = self.region.array, self.group.machine.storage
         if not array.is_argument or len(array.shape) != 2:
             return ""
-        rows, pitch = array.shape
-        numbers = self.group.machine.storage.whole_numbers.values()
+        pitch = array.shape[1]
+        numbers = storage.whole_numbers.values()
         names = " or ".join(f"`{name}`" for name, value in numbers if value == pitch)
-        indexes = (each.index for each in self._subscripts if each.stride == size)
-        summands = (term.source for index in indexes for term in index.summands())
-        for product in (term for term in summands if term.opcode == "mul"):
-            for row, factor in (product.parts, product.parts[::-1]):
-                column = self.byte - row.value * factor.value * size
-                fits = 0 <= row.value < rows and 0 <= column <= pitch * size - self.mode.width
-                mended = self.region.start + row.value * pitch * size + column
-                if names and factor.source.parameter and fits and mended % self.mode.width == 0:
-                    return (
-                        f"The index takes row {row.value} times `{factor.source.parameter}`, which "
-                        f"is {factor.value:,}. But the rows of {array.name} are {pitch:,} elements "
-                        f"apart: that pitch is {names}."
-                    )
+        if not names or pitch in self._factors.values():
+            return ""
+        sizes = {length for each in storage.regions.values() for length in each.array.shape}
+        for name, factor in self._factors.items():
+            if (0 < factor < pitch or factor in sizes) and self._fits_with_the_pitch(factor):
+                return (
+                    f"The index multiplies by `{name}`, which is {factor:,}. But the rows of "
+                    f"{array.name} are {pitch:,} elements apart: that pitch is {names}."
+                )
         return ""
 
+    def _fits_with_the_pitch(self, factor: int) -> bool:
+        (rows, pitch), size = self.region.array.shape, self.region.element_size
+        row = np.arange(1, rows)
+        column = self.byte - row * factor * size
+        is_aligned = (self.region.start + row * pitch * size + column) % self.mode.width == 0
+        return bool((is_aligned & (column >= 0) & (column <= pitch * size - self.mode.width)).any())
+
     def _odd_rows(self) -> str:
-        array, width = self.region.array, self.mode.width
-        row_bytes = array.shape[-1] * array.dtype.itemsize if len(array.shape) > 1 else 0
-        if row_bytes % width == 0 or self.byte % row_bytes % width:
-            return ""
-        return (
-            f"A row of {array.name} takes {plural(row_bytes, 'byte')}, so not every row starts "
-            f"on a multiple of {width}."
-        )
+        array, width, size = self.region.array, self.mode.width, self.region.element_size
+        row_bytes = array.shape[-1] * size if len(array.shape) > 1 else 0
+        if row_bytes % width and self.byte % row_bytes % width == 0:
+            return (
+                f"A row of {array.name} takes {plural(row_bytes, 'byte')}, so not every row starts "
+                f"on a multiple of {width}."
+            )
+        for name, factor in self._factors.items():
+            if factor * size % width:
+                return (
+                    f"The index multiplies by `{name}`, which is {factor:,}, and "
+                    f"{plural(factor, 'element')} take {plural(factor * size, 'byte')}."
+                )
+        return ""
 
     def _padding(self) -> str:
         """A struct that is larger than its fields, where their size would have done."""
@@ -195,8 +212,7 @@ class BadAddress:
             (struct,) = structs
             fields = (struct.dtype.fields or {}).values()
             used = max((offset + dtype.itemsize for dtype, offset, *_ in fields), default=0)
-            packed = self.byte - each.index.value * (each.stride - used)
-            if 0 < used < each.stride and 0 <= packed < self.region.size:
+            if 0 < used < each.stride and 0 < (each.index.value + 1) * used <= self.region.size:
                 return (
                     f"The size of {struct.element} is {each.stride} bytes, though its fields fill "
                     f"{used}: a type's size is rounded up to its alignment. So each step of the "
@@ -221,7 +237,7 @@ class BadAddress:
         array, size = self.region.array, self.region.element_size
         if array.is_typed and (array.is_argument or len(array.shape) == 1):
             for each in self._subscripts:
-                if each.stride > size and each.stride % size == 0:
+                if each.stride > size and each.stride % size == 0 and each.index.value:
                     return (
                         f"The index is {each.index.value:,}, and each step of it moves "
                         f"{each.stride // size} elements."

@@ -5,7 +5,7 @@ once more, starting from the thread's indexes, the arguments and the registers t
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -19,7 +19,7 @@ from warpbook.simulator.ptx import Address, Constant, Instruction, Operand, Regi
 _COPIES = {"mov", "param", "cvt"}
 _ARITHMETIC = {"add", "sub", "mul", "shl", "shr", "div", "rem", "and", "or", "xor", "neg"}
 _REPEATABLE = {*_COPIES, *_ARITHMETIC, "cvta", "min", "max"}
-_FROM_ELSEWHERE = {"ld", "ldu", "atom", "call", "shfl", "vote", "match", "redux"}
+_COMPUTING = {*_REPEATABLE, "mad", "setp", "selp", "not", "abs"}
 _MOST_DEPTH = 60
 
 
@@ -30,25 +30,10 @@ class Term:
     size: int
     instruction: Instruction | None = None
     parts: tuple["Term", ...] = ()
-    parameter: str = ""
-    """The kernel's name for it, if it is an integer argument."""
 
     @property
     def opcode(self) -> str:
         return self.instruction.opcode if self.instruction else ""
-
-    @property
-    def source(self) -> "Term":
-        """What it is a copy of, in any width."""
-        return self.parts[0].source if self.opcode in _COPIES else self
-
-    def summands(self) -> Iterator["Term"]:
-        term = self.source
-        if term.opcode == "add":
-            for part in term.parts:
-                yield from part.summands()
-        else:
-            yield self
 
     def without_wrapping(self) -> int:
         """What its sums and products would give if they had all the bits that they need."""
@@ -90,8 +75,10 @@ def _argument(name: str, frame: Frame) -> tuple[Operand, Frame] | None:
     return None
 
 
-def comes_from_memory(operand: Operand, frame: Frame) -> bool:
-    """Whether any path makes it from something that was loaded, shuffled or returned."""
+def makers(
+    operand: Operand, frame: Frame, through: Container[str]
+) -> Iterator[tuple[Instruction, Frame]]:
+    """The instructions that make a value on any path, looking back `through` these opcodes."""
     pending, seen = [(operand, frame)], set()
     while pending:
         operand, frame = pending.pop()
@@ -102,10 +89,27 @@ def comes_from_memory(operand: Operand, frame: Frame) -> bool:
         if argument := _argument(operand.name, frame):
             pending.append(argument)
         for instruction in definitions(frame.graph).get(operand.name, []):
-            if instruction.opcode in _FROM_ELSEWHERE:
-                return True
-            pending += [(each, frame) for each in instruction.inputs]
-    return False
+            yield instruction, frame
+            if instruction.opcode in through:
+                pending += [(each, frame) for each in instruction.inputs]
+
+
+def comes_from_memory(operand: Operand, frame: Frame) -> bool:
+    """Whether it may be made from anything but the thread's indexes and the arguments."""
+    return any(each.opcode not in _COMPUTING for each, _ in makers(operand, frame, _COMPUTING))
+
+
+def multiplying_registers(operand: Operand, frame: Frame) -> set[str]:
+    """The registers whose copies are factors somewhere in the value."""
+    return {
+        name
+        for product, where in makers(operand, frame, _COMPUTING)
+        if product.opcode in ("mul", "mad")
+        for factor in product.inputs[:2]
+        for copy, _ in makers(factor, where, _COPIES)
+        if copy.opcode in _COPIES
+        for name in copy.reads()
+    }
 
 
 class Replay:
@@ -162,8 +166,7 @@ class Replay:
         if not (is_special or name in group.registers or name in group.machine.register_file):
             return None
         self._alone.registers[name] = group.each(group.registers[name])[[self._position]]
-        parameter, _ = group.machine.storage.whole_numbers.get(name, ("", 0))
-        return Term(self._signed(register), register.size, parameter=parameter)
+        return Term(self._signed(register), register.size)
 
     def _signed(self, register: Register) -> int:
         bits = self._alone.registers[register.name]
