@@ -1,6 +1,7 @@
 """A load, store or atomic, as observers see it."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 
 import numpy as np
 
@@ -8,12 +9,24 @@ from warpbook.simulator.group import Group
 from warpbook.simulator.memory import Region
 
 
+class AccessKind(StrEnum):
+    LOAD = auto()
+    STORE = auto()
+    ATOMIC = auto()
+
+
+_VERBS = {
+    AccessKind.LOAD: "reads",
+    AccessKind.STORE: "writes",
+    AccessKind.ATOMIC: "atomically updates",
+}
+
+
 @dataclass(frozen=True)
 class AccessMode:
     """What a memory instruction does, whichever addresses it is given."""
 
-    kind: str
-    """load, store or atomic."""
+    kind: AccessKind
     size: int
     count: int = 1
     """Words of `size` bytes in one vector access."""
@@ -26,6 +39,8 @@ class AccessMode:
     releases: bool = False
     block_scope: bool = False
     operation: str = ""
+    is_read: bool = False
+    """A strong load or an atomic whose result something uses."""
     counts: bool = False
     """An atomic that adds to an integer, as drawing a ticket does."""
 
@@ -35,7 +50,7 @@ class AccessMode:
 
     @property
     def verb(self) -> str:
-        return {"load": "reads", "store": "writes", "atomic": "atomically updates"}[self.kind]
+        return _VERBS[self.kind]
 
 
 @dataclass
@@ -45,7 +60,7 @@ class Access:
     mode: AccessMode
     group: Group
     chosen: np.ndarray | None
-    """Which of the group's threads take part; None for all."""
+    """Which of the group's threads take part, for an atomic in their order; None for all."""
     region: Region
     index: np.ndarray
     """Each thread's first word, in units of `mode.size`. One entry may stand for all."""

@@ -7,10 +7,17 @@ from operator import and_, or_
 
 from warpbook.simulator.ptx import Constant, Function, Instruction, Register, Symbol
 
-MEETINGS = {"bar", "barrier", "shfl", "vote", "match", "redux"}
+_COLLECTIVES = {"bar", "barrier", "shfl", "vote", "match", "redux"}
 """Instructions that may wait for other threads. Each has a block to itself."""
-_ENDINGS = {"bra", "call", "ret", "exit", "trap", *MEETINGS}
+_ENDINGS = {"bra", "call", "ret", "exit", "trap", *_COLLECTIVES}
 _TESTS = {"setp", "mov", "cvt", "not", "and", "or", "xor", "selp", "add", "sub", "bra"}
+
+
+def is_strong(instruction: Instruction) -> bool:
+    """PTX's word for an access through which threads may talk."""
+    if instruction.opcode in ("ld", "st"):
+        return instruction.choice("volatile", "relaxed", "acquire", "release") is not None
+    return instruction.opcode in ("atom", "red")
 
 
 @dataclass(eq=False)
@@ -31,6 +38,11 @@ class BasicBlock:
     @property
     def instructions(self) -> list[Instruction]:
         return [*self.body, self.ending] if self.ending else self.body
+
+    @cached_property
+    def talks(self) -> bool:
+        """Whether it has an atomic or volatile access. Such an access is the first in its block."""
+        return any(map(is_strong, self.body))
 
     @cached_property
     def does_work(self) -> bool:
@@ -60,6 +72,10 @@ class FlowGraph:
                     seen.add(user)
                     pending += user.writes()
         return True
+
+    def is_read(self, instruction: Instruction) -> bool:
+        """Whether anything uses the instruction's result."""
+        return any(self._users[name] for name in instruction.writes())
 
     def clears_bit_field(self, masking: Instruction) -> bool:
         """Whether this `and` masks a word that is then stored back where it came from."""
@@ -151,7 +167,7 @@ def _cut(function: Function) -> BasicBlock:
                 skip = replace(item.guard, negated=not item.guard.negated)
                 block.ending, block.taken = Instruction("skip", guard=skip, line=item.line), after
                 item.guard = None
-            if after or item.opcode in MEETINGS:
+            if after or item.opcode in _COLLECTIVES or is_strong(item):
                 block = go_on(BasicBlock())
             if item.opcode in _ENDINGS:
                 block.ending = item

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 TAG = "?"
 """Appended to a register's name, this names the tag that travels with its value."""
+Position = tuple[int, ...]
+"""A place in the program: the rank of each call that led there, and then the basic block's."""
 
 
 class Registers(dict[str, np.ndarray]):
@@ -66,7 +68,7 @@ class Group:
         self.registers = Registers(machine, threads)
 
     @property
-    def position(self) -> tuple[int, ...]:
+    def position(self) -> Position:
         return (*self.frame.position, self.block.rank)
 
     @cached_property
@@ -93,3 +95,10 @@ class Group:
         if self.threads.size + other.threads.size < threads.size:
             threads = np.sort(np.concatenate((self.threads, other.threads)), kind="stable")
         return Group(self.machine, threads, self.frame, self.block)
+
+
+def gather(groups: dict[Position, Group], group: Group) -> None:
+    """Add a group, as one with any that is at the same place."""
+    position = group.position
+    there = groups.get(position)
+    groups[position] = group.merge(there) if there else group

@@ -1,6 +1,7 @@
 """The state of one launch: its memory, its findings, and the batch of blocks now running."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from warpbook.simulator.memory import Region
 from warpbook.simulator.observers.base import Observer, Tagger
 from warpbook.simulator.program import Frame, Program
 from warpbook.simulator.ptx import Instruction
+from warpbook.simulator.schedule import LOCKSTEP, Schedule
 from warpbook.simulator.storage import Storage
 
 MAX_FINDINGS = 20
@@ -38,6 +40,7 @@ class Machine:
         self.parameters: dict[str, np.ndarray] = {}
         self.observers: list[Observer] = []
         self.tagger = Tagger()
+        self.schedule = LOCKSTEP
         self.findings: dict[tuple[str, tuple[int, ...]], Finding] = {}
         self.printed: list[str] = []
         self.printed_size = 0
@@ -47,6 +50,15 @@ class Machine:
         self.kernel_frame = self.frame = Frame(program.graph(symbol))
         self.instruction = Instruction("entry")
         self._faulty_accesses = 0
+
+    def begin_launch(self, observers: Sequence[Observer], schedule: Schedule) -> None:
+        self.observers = list(observers)
+        self.tagger = next((each for each in observers if isinstance(each, Tagger)), Tagger())
+        self.schedule = schedule
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.schedule.seed)
 
     def begin_batch(self, first_block: int, blocks: int) -> None:
         geometry = self.geometry

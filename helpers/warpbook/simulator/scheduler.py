@@ -6,11 +6,14 @@ import numpy as np
 
 from warpbook.findings import Kind
 from warpbook.simulator import instructions
-from warpbook.simulator.group import TAG, Group
+from warpbook.simulator.group import TAG, Group, Position, gather
 from warpbook.simulator.instructions import calls
 from warpbook.simulator.machine import Machine
-from warpbook.simulator.meetings import Meetings
+from warpbook.simulator.observers.base import Observer
 from warpbook.simulator.ptx import Instruction, UnsupportedError
+from warpbook.simulator.schedule import Order
+from warpbook.simulator.synchronization import Barriers
+from warpbook.simulator.turns import Turns
 
 _POLLS_BEFORE_PAUSE = 16
 _BASE_STEPS, _STEPS_PER_ELEMENT, MAX_STEPS = 200_000, 200, 10_000_000
@@ -27,9 +30,9 @@ class StepLimit:
     """The line of each loop that was still turning in the second half of the budget."""
 
     @classmethod
-    def for_launch(cls, elements: int) -> "StepLimit":
+    def for_launch(cls, elements: int, most: int | None) -> "StepLimit":
         return cls(
-            min(_BASE_STEPS + _STEPS_PER_ELEMENT * elements, MAX_STEPS),
+            min(_BASE_STEPS + _STEPS_PER_ELEMENT * elements, most or MAX_STEPS),
             _BASE_WORK + _WORK_PER_ELEMENT * elements,
         )
 
@@ -39,9 +42,13 @@ class Scheduler:
         self._machine = machine
         self._budget = budget
         self._steps = self._work = 0
-        self._ready: dict[tuple[int, ...], Group] = {}
+        self._ready: dict[Position, Group] = {}
         self._paused: list[Group] = []
-        self._meetings = Meetings(machine)
+        self._barriers = Barriers(machine)
+        self._turns = None if machine.schedule.order == Order.IN_STEP else Turns(machine)
+        self._listeners = [
+            each for each in machine.observers if type(each).basic_block is not Observer.basic_block
+        ]
 
     def run(self) -> None:
         machine, frame = self._machine, self._machine.kernel_frame
@@ -58,16 +65,16 @@ class Scheduler:
             observer.end_batch(machine)
 
     def _admit(self, group: Group) -> None:
-        position = group.position
-        there = self._ready.get(position)
-        self._ready[position] = group.merge(there) if there else group
+        gather(self._ready, group)
 
     def _wake(self) -> None:
-        groups = self._meetings.release()
+        groups = self._barriers.release()
+        if not groups and self._turns:
+            groups = self._turns.call_next()
         if not groups:
             groups, self._paused = self._paused, []
         if not groups:
-            raise self._meetings.deadlock()
+            raise self._barriers.deadlock()
         for group in groups:
             self._admit(group)
 
@@ -75,11 +82,16 @@ class Scheduler:
         """Run the group's block. True if the same group is ready for its next one."""
         machine, block, registers = self._machine, group.block, group.registers
         actions, last_used = machine.program.actions, group.frame.graph.last_used
+        if self._turns and block.talks and self._turns.holds(group):
+            return False
         machine.frame = group.frame
+        for listener in self._listeners:
+            listener.basic_block(group)
         self._steps += len(block.body) + 1
         self._work += (len(block.body) + 1) * group.threads.size
-        if self._meetings.waiting and block.does_work:
-            self._meetings.note_passing(group)
+        # Out of step, a thread that is only late would look as if it had skipped the barrier.
+        if self._barriers.waiting and block.does_work and not self._turns:
+            self._barriers.note_passing(group)
         for instruction in block.body:
             machine.instruction = instruction
             (actions.get(instruction) or instructions.bind(instruction, machine))(group)
@@ -107,13 +119,13 @@ class Scheduler:
         elif ending.opcode == "ret" and group.frame.caller:
             calls.leave(group)
         elif ending.opcode in ("ret", "exit"):
-            self._meetings.note_exit(group)
+            self._barriers.note_exit(group)
             self._machine.retire(group.threads)
             return False
         elif ending.opcode == "trap":
             raise calls.trap(group)
         else:
-            return self._meetings.arrive(group)
+            return self._barriers.arrive(group)
         return True
 
     def _branch(self, group: Group, branch: Instruction) -> bool:

@@ -3,6 +3,7 @@ faults that the optimizer would have deleted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from warpbook.backend import Launch, limit_printed
 from warpbook.compiler.signature import Signature
@@ -10,9 +11,11 @@ from warpbook.findings import Finding, Kind
 from warpbook.simulator import batches
 from warpbook.simulator.launch import LoadedModule
 from warpbook.simulator.observers.base import Observer
+from warpbook.simulator.observers.communication import Communication
 from warpbook.simulator.observers.counts import Counting
 from warpbook.simulator.observers.races import Races
 from warpbook.simulator.observers.unset import UnsetValues
+from warpbook.simulator.schedule import LOCKSTEP, OTHER_SCHEDULES, Schedule
 from warpbook.simulator.trace import Trace
 
 
@@ -26,21 +29,26 @@ class Search:
     """Take the results from the unoptimized build."""
     observers: Sequence[Observer] = ()
     """They watch the run that gives the results."""
+    schedules: Sequence[Schedule] = (LOCKSTEP, *OTHER_SCHEDULES)
+    """The first gives the results. The rest are searched for faults, if the launch communicates."""
+    step_limit: int | None = None
+    """The steps that a batch of blocks may take, if fewer than the simulator's own limit."""
 
     def run(self, module: LoadedModule, signature: Signature, launch: Launch) -> Trace:
-        counting = Counting()
+        counting, talk = Counting(), Communication()
+        run = partial(batches.run, schedule=self.schedules[0], step_limit=self.step_limit)
         machine = (module.debug if self.as_written else module.optimized).prepare(signature, launch)
-        batches.run(machine, [counting, *self.observers])
+        run(machine, [counting, talk, *self.observers])
         findings = list(machine.findings.values())
         if self.find_faults:
             if not any(each.kind == Kind.ENDLESS for each in findings):  # no need to wait twice
                 debug = module.debug.prepare(signature, launch)
-                batches.run(debug, [Races(machine.storage.written()), UnsetValues()])
+                run(debug, [Races(machine.storage.written()), UnsetValues()])
                 findings = _merge(findings, list(debug.findings.values()))
             findings = [*module.proven_faults, *findings]
         machine.storage.commit()
         output = limit_printed("".join(machine.printed))
-        return Trace(findings, counting.total(), output, launches=1)
+        return Trace(findings, counting.total(), output, launches=1, communicates=talk.communicates)
 
 
 FULL_SEARCH = Search()

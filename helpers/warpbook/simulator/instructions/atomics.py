@@ -1,4 +1,4 @@
-"""Atomics. Threads that meet at one address take their turns in thread order."""
+"""Atomics. Threads that meet at one address take their turns in the schedule's order."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from warpbook.simulator.access import Access, AccessKind
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions import loads, rounding
 from warpbook.simulator.instructions.operands import reader, tag_of, write
@@ -37,7 +38,7 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
     if operation is None or instruction.choice("v2", "v4", "v8"):
         raise UnsupportedError(f"the instruction {instruction.name}")
     counts = operation in ("add", "inc", "dec") and "f" not in instruction.types[-1]
-    mode = loads.describe_mode(instruction, machine, "atomic", 1)
+    mode = loads.describe_mode(instruction, machine, AccessKind.ATOMIC, 1)
     mode = replace(mode, operation=operation, counts=counts)
     read_address, dtype = loads.address_reader(instruction, machine), instruction.dtype
     sources = instruction.inputs[1 : 3 if operation == "cas" else 2]
@@ -58,7 +59,7 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
 
     def run(group: Group) -> None:
         operands, tag, parts = [read(group) for read in readers], tag_of(group, sources[-1]), []
-        for access in locate(group, read_address(group), mode):
+        for access in map(_queued, locate(group, read_address(group), mode)):
             access.tags = [None if tag is group.machine.no_tag else access.pick(tag)]
             loads.notify(access)
             old = apply(
@@ -71,6 +72,15 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
             write(group, output, *loads.gather_results(group, parts, mode.size))
 
     return run
+
+
+def _queued(access: Access) -> Access:
+    machine = access.group.machine
+    queue = machine.schedule.queue(access.threads.size, machine.rng)
+    if queue is None:
+        return access
+    chosen = queue if access.chosen is None else access.chosen[queue]
+    return replace(access, chosen=chosen, index=access.indexes[queue])
 
 
 def _one_by_one(

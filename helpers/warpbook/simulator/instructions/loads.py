@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from warpbook.findings import Kind
-from warpbook.simulator.access import Access, AccessMode
+from warpbook.simulator.access import Access, AccessKind, AccessMode
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions.operands import S64, Reader, as_type, reader, tag_of, write
 from warpbook.simulator.locate import locate
@@ -18,23 +18,24 @@ if TYPE_CHECKING:
 
 
 def describe_mode(
-    instruction: Instruction, machine: "Machine", kind: str, count: int
+    instruction: Instruction, machine: "Machine", kind: AccessKind, count: int
 ) -> AccessMode:
     modifiers = instruction.modifiers
     if "async" in modifiers or "b128" in modifiers:
         raise UnsupportedError(f"the instruction {instruction.name}")
     volatile = "volatile" in modifiers
     order = instruction.choice("relaxed", "acquire", "release", "acq_rel")
-    strong = kind == "atomic" or order is not None
+    strong = kind == AccessKind.ATOMIC or order is not None
     return AccessMode(
         kind,
         instruction.dtype.itemsize,
         count,
         strong=strong,
         volatile=volatile,
-        polls=volatile and kind == "load" and machine.frame.graph.only_steers(instruction),
+        polls=volatile and kind == AccessKind.LOAD and machine.frame.graph.only_steers(instruction),
         acquires=(strong or volatile) and bool(instruction.outputs),
         releases=order in ("release", "acq_rel"),
+        is_read=(strong or volatile) and machine.frame.graph.is_read(instruction),
         block_scope="cta" in modifiers,
     )
 
@@ -59,7 +60,7 @@ def address_reader(instruction: Instruction, machine: "Machine") -> Reader:
 
 def notify(access: Access) -> None:
     machine = access.group.machine
-    if access.mode.kind != "load":
+    if access.mode.kind != AccessKind.LOAD:
         if access.region.space == "const" or not access.region.data.flags.writeable:
             message = f"{machine.describe(access.threads)} writes to {access.region.name}"
             raise machine.stop(Kind.OUT_OF_BOUNDS, f"{message}, which is read-only.")
@@ -123,7 +124,7 @@ def store_words(
 
 
 def bind_load(instruction: Instruction, machine: "Machine") -> Action:
-    mode = describe_mode(instruction, machine, "load", len(instruction.outputs))
+    mode = describe_mode(instruction, machine, AccessKind.LOAD, len(instruction.outputs))
     read_address, dtype = address_reader(instruction, machine), instruction.dtype
 
     def run(group: Group) -> None:
@@ -138,7 +139,7 @@ def bind_store(instruction: Instruction, machine: "Machine") -> Action:
     sources = list(instruction.inputs[1:])
     if "L2::cache_hint" in instruction.modifiers:
         sources.pop()
-    mode = describe_mode(instruction, machine, "store", len(sources))
+    mode = describe_mode(instruction, machine, AccessKind.STORE, len(sources))
     read_address, bits = address_reader(instruction, machine), BITS[mode.size]
     readers = [(reader(each, instruction.dtype, machine), each) for each in sources]
 

@@ -21,6 +21,9 @@ class Observer:
     def end_launch(self, machine: "Machine") -> None:
         """The launch has ended, or was stopped."""
 
+    def basic_block(self, group: "Group") -> None:
+        """The group is about to run `group.block`. A wait at its end is not yet over."""
+
     def access(self, access: "Access") -> None:
         """Global or shared memory is about to be read or written."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from warpbook.findings import Kind
-from warpbook.simulator.group import Group
+from warpbook.simulator.group import Group, Position, gather
 from warpbook.simulator.instructions import barriers, warp
 from warpbook.simulator.machine import Machine, StopError
 from warpbook.simulator.ptx import Instruction
@@ -45,12 +45,12 @@ def _comes_after(passer: Group, waiter: Group) -> bool:
     return graph.always_reaches(start, later)
 
 
-class Meetings:
+class Barriers:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self.waiting: dict[tuple[int, ...], Group] = {}
+        self.waiting: dict[Position, Group] = {}
         self._skipped_line = np.zeros(machine.slots, np.int32)
-        """The line of a meeting that a thread went past: positive for a block's, else a warp's."""
+        """The line of a barrier that a thread went past: positive for a block's, else a warp's."""
         self._anyone_skipped = False
         self._cluster_arrivals = np.zeros(machine.slots, np.int32)
 
@@ -63,19 +63,18 @@ class Meetings:
             self._skipped_line[group.threads] = self._skipped_line[group.threads].clip(0)
         if scope == "cluster" and "arrive" in _instruction(group).modifiers:
             self._cluster_arrivals[group.threads] += 1
-            return self._hold([group], scope)
+            return self._open([group], scope)
         if scope == "warp":
             warp.check_own_lane(group)
             if warp.complete([group])[0].all():
-                return self._hold([group], scope)
+                return self._open([group], scope)
         elif scope == "block" and group.threads.size == machine.running.size:
-            return self._hold([group], scope)
-        there = self.waiting.get(group.position)
-        self.waiting[group.position] = group.merge(there) if there else group
+            return self._open([group], scope)
+        gather(self.waiting, group)
         return False
 
     def release(self) -> list[Group]:
-        """Hold the meetings whose threads have all come, and return those threads."""
+        """Open the barriers whose threads have all come, and return those threads."""
         kinds: dict[tuple[str, str], list[Group]] = {}
         for group in self.waiting.values():
             scope = _scope(group)
@@ -91,12 +90,12 @@ class Meetings:
                     self.waiting[group.position] = group.select(~ready)
                     leaving.append(group.select(ready))
             if leaving:
-                self._hold(leaving, scope)
+                self._open(leaving, scope)
                 released += leaving
         return released
 
     def note_passing(self, group: Group) -> None:
-        """Remember threads that work on beyond a meeting at which others wait for them."""
+        """Remember threads that work on beyond a barrier at which others wait for them."""
         machine = self._machine
         for waiter in self.waiting.values():
             scope = _scope(waiter)
@@ -153,7 +152,7 @@ class Meetings:
         is_complete = np.count_nonzero(absent.reshape(machine.blocks, -1), axis=1) == 0
         return [is_complete[group.blocks] for group in groups]
 
-    def _hold(self, groups: list[Group], scope: str) -> bool:
+    def _open(self, groups: list[Group], scope: str) -> bool:
         machine = self._machine
         machine.frame, machine.instruction = groups[0].frame, _instruction(groups[0])
         if scope == "warp":

@@ -1,0 +1,32 @@
+"""Tells whether the order of a launch's threads can matter, even without a race."""
+
+from collections import defaultdict
+
+from warpbook.simulator.access import Access, AccessKind, AccessMode
+from warpbook.simulator.memory import Region
+from warpbook.simulator.observers.base import Observer
+
+_COMMUTATIVE = {"add", "min", "max", "and", "or", "xor", "inc", "dec"}
+
+
+class Communication(Observer):
+    def __init__(self) -> None:
+        self._modes: dict[Region, set[AccessMode]] = defaultdict(set)
+        """The atomic and volatile accesses to each array."""
+
+    @property
+    def communicates(self) -> bool:
+        return any(map(_order_matters, self._modes.values()))
+
+    def access(self, access: Access) -> None:
+        # What goes through the driver's own memory is a barrier, which is the same in any order.
+        if (access.mode.strong or access.mode.volatile) and not access.region.is_internal:
+            self._modes[access.region].add(access.mode)
+
+
+def _order_matters(modes: set[AccessMode]) -> bool:
+    if all(mode.kind == AccessKind.LOAD for mode in modes):
+        return False
+    operations = {mode.operation for mode in modes}
+    is_one_total = len(operations) == 1 and operations <= _COMMUTATIVE
+    return not is_one_total or any(mode.is_read for mode in modes)
