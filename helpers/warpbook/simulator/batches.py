@@ -1,6 +1,6 @@
 """Runs one build of a kernel over a whole grid, batch by batch."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,17 +21,19 @@ def run(
     *,
     schedule: Schedule = LOCKSTEP,
     step_limit: int | None = None,
-    blocks: Iterable[int] | None = None,
+    together: bool = False,
 ) -> None:
-    """With `blocks`, only those run, each with its cluster. They are numbered as in `Geometry`."""
+    """With `together`, the whole grid is one batch, however large."""
     machine.begin_launch(observers, schedule)
     elements = sum(
         region.size // region.element_size for region in machine.storage.regions.values()
     )
+    blocks = machine.geometry.blocks
+    batch = blocks if together or machine.cooperative else _blocks_per_batch(machine)
     try:
         with np.errstate(all="ignore"):
-            for batch in _batches(machine, blocks):
-                machine.begin_batch(batch.start, len(batch))
+            for first in range(0, blocks, batch):
+                machine.begin_batch(first, min(batch, blocks - first))
                 Scheduler(machine, StepLimit.for_launch(elements, step_limit)).run()
     except UnsupportedError as error:
         machine.report(
@@ -45,29 +47,8 @@ def run(
         observer.end_launch(machine)
 
 
-def _batches(machine: Machine, chosen: Iterable[int] | None) -> Iterator[range]:
-    size = _blocks_per_batch(machine)
-    for run in [range(machine.geometry.blocks)] if chosen is None else _runs(machine, chosen):
-        for first in range(0, len(run), size):
-            yield run[first : first + size]
-
-
-def _runs(machine: Machine, chosen: Iterable[int]) -> list[range]:
-    """The chosen blocks' clusters, as runs of neighbours."""
-    size = machine.geometry.cluster_blocks
-    runs: list[range] = []
-    for first in sorted({block - block % size for block in chosen}):
-        if not 0 <= first < machine.geometry.blocks:
-            raise ValueError(f"The grid has no block {first}.")
-        start = runs.pop().start if runs and runs[-1].stop == first else first
-        runs.append(range(start, first + size))
-    return runs
-
-
 def _blocks_per_batch(machine: Machine) -> int:
     geometry, program = machine.geometry, machine.program
-    if machine.cooperative:
-        return geometry.blocks
     block_bytes = program.shared_bytes + machine.storage.shared_mem
     block_bytes += program.local_bytes * geometry.block_slots
     blocks = min(_BATCH_THREADS // geometry.block_slots, _BATCH_BYTES // max(block_bytes, 1))

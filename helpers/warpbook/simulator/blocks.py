@@ -165,7 +165,10 @@ def _cut(function: Function) -> BasicBlock:
             after = BasicBlock() if item.guard else None
             if item.guard:  # a guarded instruction is a branch around it
                 skip = replace(item.guard, negated=not item.guard.negated)
-                block.ending, block.taken = Instruction("skip", guard=skip, line=item.line), after
+                block.ending, block.taken = (
+                    Instruction("skip", guard=skip, line=item.line, ptx_line=item.ptx_line),
+                    after,
+                )
                 item.guard = None
             if after or item.opcode in _COLLECTIVES or is_strong(item):
                 block = go_on(BasicBlock())

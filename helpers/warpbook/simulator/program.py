@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from warpbook.simulator.blocks import BasicBlock, FlowGraph
 from warpbook.simulator.group import Group
@@ -28,11 +27,6 @@ class Program:
         if function not in self._graphs:
             self._graphs[function] = FlowGraph(self.module.function(function))
         return self._graphs[function]
-
-
-@lru_cache(maxsize=16)
-def load_program(ptx: str, own_files: tuple[str, ...]) -> Program:
-    return Program(Module(ptx, own_files))
 
 
 @dataclass(eq=False)

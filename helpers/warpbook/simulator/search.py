@@ -29,6 +29,8 @@ class Search:
     """Take the results from the unoptimized build."""
     observers: Sequence[Observer] = ()
     """They watch the run that gives the results."""
+    written_observers: Sequence[Observer] = ()
+    """They watch the search of the unoptimized build. A tagger among them is an UnsetValues."""
     schedules: Sequence[Schedule] = (LOCKSTEP, *OTHER_SCHEDULES)
     """The first gives the results. The rest are searched for faults, if the launch communicates."""
     step_limit: int | None = None
@@ -43,7 +45,9 @@ class Search:
         if self.find_faults:
             if not any(each.kind == Kind.ENDLESS for each in findings):  # no need to wait twice
                 debug = module.debug.prepare(signature, launch)
-                run(debug, [Races(machine.storage.written()), UnsetValues()])
+                has_tagger = any(isinstance(each, UnsetValues) for each in self.written_observers)
+                unset = [] if has_tagger else [UnsetValues()]
+                run(debug, [Races(machine.storage.written()), *unset, *self.written_observers])
                 findings = _merge(findings, list(debug.findings.values()))
             findings = [*module.proven_faults, *findings]
         machine.storage.commit()

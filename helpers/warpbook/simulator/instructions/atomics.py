@@ -11,6 +11,7 @@ from warpbook.simulator.group import Group
 from warpbook.simulator.instructions import loads, rounding
 from warpbook.simulator.instructions.operands import reader, tag_of, write
 from warpbook.simulator.locate import locate
+from warpbook.simulator.memory import Region
 from warpbook.simulator.program import Action
 from warpbook.simulator.ptx import BITS, DTYPES, Instruction, UnsupportedError
 
@@ -45,7 +46,12 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
     readers = [reader(each, dtype, machine) for each in sources]
     type_name = instruction.types[-1]
 
-    def apply(words: np.ndarray, index: np.ndarray, *operands: np.ndarray) -> np.ndarray:
+    flushes = operation == "add" and type_name == "f32"
+
+    def apply(region: Region, index: np.ndarray, *operands: np.ndarray) -> np.ndarray:
+        words = region.words(mode.size)
+        if flushes and region.space == "global":
+            return _in_turns(rounding.FlushingAdd(), words.view(dtype), index, operands[0])
         if operation in _ONE_BY_ONE:
             return _one_by_one(_ONE_BY_ONE[operation], words, index, operands)
         if type_name.endswith("x2"):
@@ -63,7 +69,7 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
             access.tags = [None if tag is group.machine.no_tag else access.pick(tag)]
             loads.notify(access)
             old = apply(
-                access.region.words(mode.size),
+                access.region,
                 access.region.word_index(access.indexes, mode.size),
                 *(access.each(access.pick(operand)) for operand in operands),
             )
@@ -97,7 +103,10 @@ def _one_by_one(
 
 
 def _in_turns(
-    ufunc: np.ufunc, words: np.ndarray, index: np.ndarray, operand: np.ndarray
+    ufunc: np.ufunc | rounding.FlushingAdd,
+    words: np.ndarray,
+    index: np.ndarray,
+    operand: np.ndarray,
 ) -> np.ndarray:
     """Loop over the addresses or over the turns, whichever are fewer."""
     order = np.argsort(index, kind="stable")

@@ -70,6 +70,9 @@ def notify(access: Access) -> None:
     if access.region.space in ("global", "shared"):
         for observer in machine.observers:
             observer.access(access)
+    else:
+        for observer in machine.observers:
+            observer.private_access(access)
     machine.tagger.carry(access)
 
 

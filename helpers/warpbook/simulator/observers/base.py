@@ -27,6 +27,12 @@ class Observer:
     def access(self, access: "Access") -> None:
         """Global or shared memory is about to be read or written."""
 
+    def private_access(self, access: "Access") -> None:
+        """Local or constant memory is about to be read or written."""
+
+    def dropped(self, access: "Access") -> None:
+        """These threads' access is out of bounds or misaligned, and is not made."""
+
     def arithmetic(self, group: "Group", inputs: list[np.ndarray], result: np.ndarray) -> None:
         """A floating-point instruction has been computed."""
 
