@@ -474,6 +474,9 @@ FAMILIES = {
         {
             "a * 0 + __fdividef(1e38f, 2e38f + b)": lambda a, b, c: 0 * a + 0.0,
             "__fdividef(INFINITY + a, 2e38f + b)": lambda a, b, c: a * np.nan,
+            "(scratch[i] = a, atomicAdd(scratch + i, b))": lambda a, b, c: a,
+            "atomicExch(scratch + i, 0.0f)": with_flush(lambda a, b, c: a + b),
+            "(s[t] = a, atomicAdd(s + t, b), s[t])": lambda a, b, c: a + b,
         },
         setup="__shared__ float s[64];",
         spread=1e-37,

@@ -1,18 +1,22 @@
 """What the GPU and the simulator have in common: kernels, their arguments, and arrays."""
 
 import math
-import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from warpbook import foreign
+from warpbook.arguments import as_array, as_scalar
 from warpbook.compiler.build import Build, Target, build
 from warpbook.compiler.signature import Parameter, Signature
 from warpbook.compiler.source import Source
+from warpbook.compiler.variables import Declared
 from warpbook.errors import ArgumentError
+from warpbook.words import listed
 
 Array = Any
 """A CuPy array on a GPU, a NumPy array in the simulator."""
@@ -23,6 +27,7 @@ MAX_PRINTED = 16_384
 MAX_BLOCK_THREADS = 1024
 _MAX_BLOCK: Dim3 = (1024, 1024, 64)
 _MAX_GRID: Dim3 = (2**31 - 1, 65535, 65535)
+AS_IT_IS = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -66,22 +71,13 @@ class Kernel(ABC):
         shared_mem: int = 0,
         cooperative: bool = False,
     ) -> None:
-        self.run(self.prepare(grid, block, args, shared_mem, cooperative))
+        with self.backend.on_callers_stream(args):
+            self.run(self.prepare(grid, block, args, shared_mem, cooperative))
 
     def prepare(
         self, grid: Shape, block: Shape, args: Sequence[Any], shared_mem: int, cooperative: bool
     ) -> Launch:
-        blocks, threads = _dim3("grid", grid, _MAX_GRID), _dim3("block", block, _MAX_BLOCK)
-        if math.prod(threads) > MAX_BLOCK_THREADS:
-            raise ArgumentError(
-                f"A block of {block} has {math.prod(threads):,} threads. "
-                f"The limit is {MAX_BLOCK_THREADS:,}."
-            )
-        most_shared = self.backend.card.max_shared_bytes
-        if not isinstance(shared_mem, int | np.integer) or not 0 <= shared_mem <= most_shared:
-            raise ArgumentError(
-                f"shared_mem is {shared_mem!r}. It takes 0 to {most_shared:,} bytes."
-            )
+        blocks, threads = _dim3("grid", grid, _MAX_GRID), self.require_block(block, shared_mem)
         parameters = self.signature.parameters
         if not isinstance(args, tuple | list):
             raise ArgumentError(f"The arguments of {self.signature} go in a tuple, such as (x,).")
@@ -93,6 +89,44 @@ class Kernel(ABC):
             )
         bound = tuple(map(self._bind, parameters, args))
         return Launch(blocks, threads, bound, int(shared_mem), cooperative)
+
+    def require_block(self, block: Shape, shared_mem: int) -> Dim3:
+        """The block's three sizes, if a card allows such a block."""
+        threads = _dim3("block", block, _MAX_BLOCK)
+        if math.prod(threads) > MAX_BLOCK_THREADS:
+            raise ArgumentError(
+                f"A block of {block} has {math.prod(threads):,} threads. "
+                f"The limit is {MAX_BLOCK_THREADS:,}."
+            )
+        most_shared = self.backend.card.max_shared_bytes
+        if not isinstance(shared_mem, int | np.integer) or not 0 <= shared_mem <= most_shared:
+            raise ArgumentError(
+                f"shared_mem is {shared_mem!r}. It takes 0 to {most_shared:,} bytes."
+            )
+        return threads
+
+    def variable(self, name: str) -> Array:
+        """A `__constant__` or `__device__` variable of the file, as an array over its memory."""
+        return self.variable_array(self.find_variable(name))
+
+    def find_variable(self, name: str) -> Declared:
+        declared = self.declared_variables()
+        found = [each for each in declared if each.name == name]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise ArgumentError(f"{len(found)} variables are called `{name}`. Rename all but one.")
+        names = listed(sorted({f"`{each.name}`" for each in declared})) or "none"
+        raise ArgumentError(
+            f"The file has no __constant__ or __device__ variable `{name}`. It has {names}."
+        )
+
+    @abstractmethod
+    def declared_variables(self) -> list[Declared]: ...
+
+    @abstractmethod
+    def variable_array(self, declared: Declared) -> Array:
+        """Asking for a `__constant__` variable counts as setting it."""
 
     @abstractmethod
     def run(self, launch: Launch) -> None: ...
@@ -120,8 +154,8 @@ class Kernel(ABC):
     def _bind(self, parameter: Parameter, value: Any) -> Any:
         try:
             if parameter.is_pointer:
-                return _as_array(parameter, value, self.backend)
-            return _as_scalar(parameter, value)
+                return as_array(parameter, value, self.backend)
+            return as_scalar(parameter, value)
         except ArgumentError as problem:
             raise ArgumentError(f"`{parameter}` of {self.signature.name} {problem}") from None
 
@@ -130,6 +164,8 @@ class Backend(ABC):
     card: Card
     xp: Any
     """The array library: cupy or numpy."""
+    is_real = False
+    """Whether it is a card, where a fault goes unseen or does harm."""
 
     @property
     @abstractmethod
@@ -137,7 +173,8 @@ class Backend(ABC):
         """The builds that `kernels` needs."""
 
     @abstractmethod
-    def kernels(self, builds: Sequence[Build]) -> dict[str, Kernel]: ...
+    def kernels(self, builds: Sequence[Build]) -> dict[str, Kernel]:
+        """The kernels of one call share the file's variables, which start afresh."""
 
     @abstractmethod
     def to_host(self, array: Array) -> np.ndarray: ...
@@ -149,6 +186,22 @@ class Backend(ABC):
     @abstractmethod
     def at_offset(self, buffer: Array, offset: int, shape: tuple[int, ...]) -> Array:
         """A contiguous view that starts `offset` elements into a 1D array, and ends with it."""
+
+    def pointer(self, array: Array) -> int:
+        """Where the array starts, so that overlapping ones can be told."""
+        return int(array.__array_interface__["data"][0])
+
+    def share(self, value: Any) -> Array:
+        """Another library's array as one of `xp`, in the same memory."""
+        return foreign.as_numpy(value)
+
+    def on_callers_stream(self, values: Sequence[Any]) -> AbstractContextManager[None]:
+        """The setting for a call with these arguments, which may be another library's arrays."""
+        return AS_IT_IS
+
+    def is_capturing(self) -> bool:
+        """Whether launches are being recorded in a graph, and so cannot be waited for."""
+        return False
 
     def owns(self, array: Array) -> bool:
         """Whether the array is on this back end's device."""
@@ -180,6 +233,8 @@ def limit_printed(text: str) -> str:
 
 
 def _dim3(what: str, shape: Shape, limits: Dim3) -> Dim3:
+    if type(shape) is int and 1 <= shape <= limits[0]:
+        return shape, 1, 1
     sizes = tuple(shape) if isinstance(shape, Sequence) else (shape,)
     if not 1 <= len(sizes) <= 3 or not all(isinstance(n, int | np.integer) for n in sizes):
         raise ArgumentError(f"The {what} is {shape!r}. It takes one to three whole numbers.")
@@ -187,53 +242,3 @@ def _dim3(what: str, shape: Shape, limits: Dim3) -> Dim3:
     if min(x, y, z) < 1 or x > limits[0] or y > limits[1] or z > limits[2]:
         raise ArgumentError(f"The {what} is {shape!r}. Its sizes go from 1 up to {limits}.")
     return x, y, z
-
-
-def _as_array(parameter: Parameter, value: Any, backend: Backend) -> Array:
-    if value is None:
-        return np.uint64(0)
-    if not isinstance(value, backend.xp.ndarray):
-        if isinstance(value, np.ndarray):
-            raise ArgumentError("got a host (NumPy) array. Copy it to the GPU: wb.xp.asarray(a).")
-        raise ArgumentError(f"needs a {backend.xp.__name__} array, and got {_describe(value)}.")
-    wanted = parameter.dtype
-    if (wanted is not None and value.dtype != wanted) or value.dtype.hasobject:
-        raise ArgumentError(
-            f"needs an array of {wanted or 'numbers'}, and got one of {value.dtype}. "
-            "Convert it with .astype()."
-        )
-    if not value.flags.c_contiguous:
-        raise ArgumentError(
-            f"got a strided view (shape {value.shape}, strides {value.strides}). A kernel sees "
-            "only a pointer, so pass wb.xp.ascontiguousarray(a), or the whole array and its pitch."
-        )
-    if isinstance(value, np.ndarray) and not (value.flags.writeable or parameter.is_const):
-        raise ArgumentError("got a read-only array, and the kernel may write to it.")
-    return value
-
-
-def _as_scalar(parameter: Parameter, value: Any) -> Any:
-    wanted = parameter.dtype
-    if wanted is None:
-        if isinstance(value, np.ndarray | np.void) and value.nbytes == parameter.size:
-            return np.frombuffer(value.tobytes(), f"V{parameter.size}")
-        raise ArgumentError(f"needs a NumPy record of {parameter.size} bytes.")
-    if isinstance(value, np.generic):
-        value = value.item()
-    if wanted.kind in "iub":
-        if not isinstance(value, numbers.Integral):
-            raise ArgumentError(f"needs a whole number, and got {_describe(value)}.")
-        try:
-            number = wanted.type(value)
-        except OverflowError:
-            number = None
-        if number != value:
-            raise ArgumentError(f"cannot hold {value:,}.")
-        return number
-    if not isinstance(value, numbers.Real):
-        raise ArgumentError(f"needs a number, and got {_describe(value)}.")
-    return wanted.type(float(value))
-
-
-def _describe(value: Any) -> str:
-    return repr(value) if isinstance(value, numbers.Number) else f"a {type(value).__name__}"

@@ -1,21 +1,21 @@
 """`load` and `simulate`: any .cu file, on the GPU where there is one, else in the simulator."""
 
 import sys
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from warpbook.backend import Backend, Kernel, Shape
-from warpbook.compiler.source import Source, read_source
-from warpbook.errors import KernelError, printable
+from warpbook.backend import Array, Backend, Shape
+from warpbook.by_hand.file import LoadedFile
+from warpbook.by_hand.reporting import report_to_user, show_output
+from warpbook.by_hand.variables import fill
+from warpbook.compiler.source import read_source
 from warpbook.gpu import probe
 from warpbook.simulator.backend import Simulator
 from warpbook.simulator.trace import Trace
 
-# A real GPU runs on past these, with a wrong answer at worst.
-_SURVIVABLE = {"race", "uninitialized"}
+_files: dict[tuple[Path, Backend], LoadedFile] = {}
 
 
 @cache
@@ -45,29 +45,17 @@ def _backend(device: int | None) -> Backend:
         return Simulator(report_to_user)
     from warpbook.gpu.backend import Gpu
 
-    return Gpu(_print)
-
-
-def _print(text: str) -> None:
-    print(printable(text), end="")
-
-
-def report_to_user(trace: Trace) -> None:
-    _print(trace.output)
-    text = "\n".join(map(str, trace.findings))
-    if any(finding.kind not in _SURVIVABLE for finding in trace.findings):
-        raise KernelError(text, trace.findings)
-    for finding in trace.findings:  # a notebook would break a long line in mid-word
-        print(textwrap.fill(printable(str(finding)), 100), file=sys.stderr)
+    return Gpu(show_output)
 
 
 class LoadedKernel:
     """A kernel that follows its file: each call runs the file, and its headers, as they are now."""
 
-    def __init__(self, path: Path | str, name: str) -> None:
+    def __init__(self, path: Path | str, name: str, *, simulate_first: bool = True) -> None:
         self.path, self.name = Path(path).absolute(), name
-        self._loaded: tuple[Source, Backend, Kernel] | None = None
-        self._current()
+        self.simulate_first = simulate_first
+        self._identity = self.path.resolve()
+        self._file().load(name)
 
     def __call__(
         self,
@@ -77,29 +65,38 @@ class LoadedKernel:
         shared_mem: int = 0,
         cooperative: bool = False,
     ) -> None:
-        self._current()(grid, block, args, shared_mem, cooperative)
+        file = self._file()
+        kernel = file.kernel(self.name)
+        with file.backend.on_callers_stream(args):
+            launch = kernel.prepare(grid, block, args, shared_mem, cooperative)
+            file.run(self.name, launch, simulate_first=self.simulate_first)
+
+    def variable(self, name: str) -> Array:
+        """A `__constant__` or `__device__` variable of the file, as an array over its memory."""
+        file = self._file()
+        return file.variables.hand_out(file.kernel(self.name), name)
 
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
-        return self._current().resident_blocks(block_threads, shared_mem)
+        return self._file().kernel(self.name).resident_blocks(block_threads, shared_mem)
 
     def __repr__(self) -> str:
-        kernel = self._current()
+        kernel = self._file().kernel(self.name)
         return f"<{kernel.signature} from {self.path.name}, on {kernel.backend.card.name}>"
 
-    def _current(self) -> Kernel:
-        backend = default_backend()
-        if self._loaded is None or self._loaded[1] is not backend or self._loaded[0].is_outdated():
-            source = read_source(self.path)
-            builds = backend.compile(source, [self.name])
-            for warning in builds[0].warnings:
-                print(printable(f"warning: {warning.message}"), file=sys.stderr)
-            self._loaded = source, backend, backend.kernels(builds)[self.name]
-        return self._loaded[2]
+    def _file(self) -> LoadedFile:
+        key = self._identity, default_backend()
+        file = _files.get(key)
+        if file is None:
+            file = _files[key] = LoadedFile(self.path, key[1])
+        return file
 
 
-def load(path: Path | str, kernel_name: str) -> LoadedKernel:
-    """Compile one kernel of a .cu file. Call the result as `kernel(grid, block, args)`."""
-    return LoadedKernel(path, kernel_name)
+def load(path: Path | str, kernel_name: str, *, simulate_first: bool = True) -> LoadedKernel:
+    """Compile one kernel of a .cu file. Call the result as `kernel(grid, block, args)`.
+
+    On a GPU, its first small launch is tried in the simulator, unless `simulate_first` is false.
+    """
+    return LoadedKernel(path, kernel_name, simulate_first=simulate_first)
 
 
 def simulate(
@@ -110,10 +107,16 @@ def simulate(
     args: Sequence[Any],
     shared_mem: int = 0,
     cooperative: bool = False,
+    variables: Mapping[str, Any] | None = None,
 ) -> Trace:
-    """Run a kernel on NumPy arrays, in place. Its faults are in the trace's `findings`."""
+    """Run a kernel on arrays on the CPU, in place. Its faults are in the trace's `findings`.
+
+    `variables` has first values for the file's `__constant__` and `__device__` variables.
+    """
     trace = Trace()
     simulator = Simulator(trace.add)
     kernels = simulator.kernels(simulator.compile(read_source(path), [kernel_name]))
+    for name, values in (variables or {}).items():
+        fill(kernels[kernel_name], name, values)
     kernels[kernel_name](grid, block, args, shared_mem, cooperative)
     return trace

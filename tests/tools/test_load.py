@@ -122,10 +122,27 @@ def test_templates_structs_and_large_shared_memory(cu):
     assert out.tolist() == [7]
 
 
-@pytest.mark.skipif(wb.has_gpu, reason="on a GPU these faults are silent")
-def test_in_the_simulator_a_race_warns_and_an_overrun_raises(cu, capsys):
+def test_an_overrun_raises_and_a_race_warns(cu, capsys):
     path = cu("__global__ void k(float* out, int at) { out[at] += 1; }")
-    wb.load(path, "k")(1, 2, (floats(0), 0))
-    assert "race at line 1" in capsys.readouterr().err
     with pytest.raises(KernelError, match="out-of-bounds"):
         wb.load(path, "k")(1, 1, (floats(0), 1))
+    wb.load(path, "k")(1, 2, (floats(0), 0))
+    assert "race at line 1" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize(("make", "says"), [(np.matrix, "np.matrix"), (np.ma.array, "masked")])
+def test_a_matrix_and_a_masked_array_are_refused(cu, make, says):
+    values = np.ones((2, 2), np.float32)
+    with pytest.raises(ArgumentError, match=rf"float\* x.*{says}"):
+        wb.load(cu(SCALE), "scale")(1, 1, (floats(0), make(values), 1.0, 1))
+    wb.ops.sum(wb.xp.asarray(values))  # its plan must not serve the next call
+    with pytest.raises(ArgumentError, match=says):
+        wb.ops.sum(make(values))
+
+
+def test_resident_blocks_refuses_a_block_that_cannot_be(cu):
+    kernel = wb.load(cu(SCALE), "scale")
+    for threads, shared_mem in ((0, 0), (1025, 0), (32, -1), (1.5, 0)):
+        with pytest.raises(ArgumentError):
+            kernel.resident_blocks(threads, shared_mem)

@@ -1,4 +1,4 @@
-"""The GPU as a back end: our cubins, launched as `cupy.RawKernel`."""
+"""The GPU as a back end: our cubins, loaded and launched through CuPy."""
 
 import contextlib
 import ctypes
@@ -9,19 +9,32 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import Any
 
 import cupy
 import numpy as np
 
-from warpbook.backend import MAX_PRINTED, Array, Backend, Card, Kernel, Launch, limit_printed
-from warpbook.compiler.build import Build, Target
+from warpbook import foreign
+from warpbook.backend import (
+    AS_IT_IS,
+    MAX_PRINTED,
+    Array,
+    Backend,
+    Card,
+    Kernel,
+    Launch,
+    limit_printed,
+)
+from warpbook.compiler.build import Build, Target, build
 from warpbook.compiler.signature import Signature
-from warpbook.errors import KernelError, TooLargeError
+from warpbook.compiler.variables import Declared, declared_variables
+from warpbook.errors import ArgumentError, KernelError, TooLargeError
 from warpbook.findings import Finding, Kind
+from warpbook.gpu import guests
 
-_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14  # of CUfunction_attribute
+_MAX_DYNAMIC_SHARED_BYTES, _NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 8, 14  # of CUfunction_attribute
 
 # What a CUDA error means for the learner. After any of these, the process's context is dead.
 _FAULTS = {
@@ -38,6 +51,7 @@ current_device: Callable[[], int] = cupy.cuda.runtime.getDevice
 
 class Gpu(Backend):
     xp = cupy
+    is_real = True
 
     def __init__(self, on_output: Callable[[str], object]) -> None:
         self.on_output = on_output
@@ -56,8 +70,8 @@ class Gpu(Backend):
         return (Target(self.card.arch),)
 
     def kernels(self, builds: Sequence[Build]) -> dict[str, Kernel]:
-        (build,) = builds
-        return {name: GpuKernel(self, each, build) for name, each in build.signatures.items()}
+        module = GpuModule(self, *builds)
+        return {name: GpuKernel(self, each, module) for name, each in builds[0].signatures.items()}
 
     def to_host(self, array: Array) -> np.ndarray:
         return cupy.asnumpy(array)  # type: ignore[no-any-return]
@@ -68,6 +82,19 @@ class Gpu(Backend):
 
     def address(self, array: Array) -> int:
         return array.data.ptr  # type: ignore[no-any-return]
+
+    pointer = address
+
+    def share(self, value: Any) -> Array:
+        return guests.as_cupy(value, self._device)
+
+    def on_callers_stream(self, values: Sequence[Any]) -> contextlib.AbstractContextManager[None]:
+        if foreign.has_tensor(values):
+            return guests.as_pytorch_would(values, self._device)
+        return AS_IT_IS
+
+    def is_capturing(self) -> bool:
+        return bool(cupy.cuda.get_current_stream().is_capturing())
 
     def at_offset(self, buffer: Array, offset: int, shape: tuple[int, ...]) -> Array:
         return cupy.ndarray(shape, buffer.dtype, buffer.data + offset * buffer.itemsize)
@@ -88,52 +115,101 @@ def quiet_gpu() -> Gpu:
     return Gpu(lambda text: None)
 
 
+class VariableArray(cupy.ndarray):  # type: ignore[misc]
+    """Can be filled from a list or a NumPy array, as a variable in the simulator can."""
+
+    def __setitem__(self, where: Any, values: Any) -> None:
+        if self.dtype.kind == "V":  # CuPy cannot assign a struct, so the host does
+            whole = self.get()
+            whole[where] = values
+            self.set(whole)
+        elif np.isscalar(values) or isinstance(values, cupy.ndarray):
+            super().__setitem__(where, values)
+        else:
+            super().__setitem__(where, cupy.asarray(values, self.dtype))
+
+
+class GpuModule:
+    """One copy of a build on the card. A `cupy.RawModule` would not do: CuPy keeps one for each
+    file, so its variables never start afresh, and another for cooperative launches."""
+
+    def __init__(self, backend: Gpu, built: Build) -> None:
+        self.backend, self.build = backend, built
+        self.loaded = cupy.cuda.Module()
+        self.loaded.load(built.cubin_path.read_bytes())
+
+    @cached_property
+    def variables(self) -> list[Declared]:
+        target = replace(self.backend.targets[0], debug=True)
+        (debug,) = build(self.build.source, list(self.build.signatures), target)
+        return declared_variables(debug)
+
+
 class GpuKernel(Kernel):
     backend: Gpu
 
-    def __init__(self, backend: Gpu, signature: Signature, build: Build) -> None:
+    def __init__(self, backend: Gpu, signature: Signature, module: GpuModule) -> None:
         super().__init__(backend, signature)
-        self._build = build
-        self._raw: dict[bool, Any] = {}
+        self._module, self._build = module, module.build
+        self._function = module.loaded.get_function(signature.symbol)
+        if backend.card.max_cluster_blocks > 8 and ".reqnctapercluster" in self._build.ptx:
+            self._set(_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
 
-    def raw(self, cooperative: bool = False) -> Any:
-        """The `cupy.RawKernel` itself."""
-        if cooperative not in self._raw:
-            path = str(self._build.cubin_path)
-            module = cupy.RawModule(path=path, enable_cooperative_groups=cooperative)
-            self._raw[cooperative] = module.get_function(self.signature.symbol)
-        return self._raw[cooperative]
+    def declared_variables(self) -> list[Declared]:
+        return self._module.variables
+
+    def variable_array(self, declared: Declared) -> Array:
+        start = self._module.loaded.get_global_var(declared.symbol)
+        size = math.prod(declared.shape) * declared.dtype.itemsize
+        memory = cupy.cuda.UnownedMemory(start, size, self._module)
+        return VariableArray(declared.shape, declared.dtype, cupy.cuda.MemoryPointer(memory, 0))
 
     def launcher(self, blocks: int, threads: int) -> Callable[[tuple[Any, ...]], None]:
-        function = self.raw().kernel
-        if self.backend.card.max_cluster_blocks > 8 and ".reqnctapercluster" in self._build.ptx:
-            cupy.cuda.driver.funcSetAttribute(function.ptr, _NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
-        return partial(function, (blocks,), (threads,))
+        return partial(self._function, (blocks,), (threads,))
 
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
+        threads = math.prod(self.require_block(block_threads, shared_mem))
+        self._allow_shared(shared_mem)
         occupancy = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor
-        blocks: int = occupancy(
-            self._sized(shared_mem, False).kernel.ptr, block_threads, shared_mem
-        )
+        blocks: int = occupancy(self._function.ptr, threads, shared_mem)
         return blocks * self.backend.card.multiprocessors
 
     def run(self, launch: Launch) -> None:
-        kernel = self._sized(launch.shared_mem, launch.cooperative)
+        if launch.shared_mem:
+            self._allow_shared(launch.shared_mem)
         if launch.cooperative:  # CuPy would shrink the grid, with only a warning
             most = self.resident_blocks(math.prod(launch.block), launch.shared_mem)
             self.require_resident(launch, most)
         if not self._build.prints:
-            kernel(launch.grid, launch.block, launch.args, shared_mem=launch.shared_mem)
+            self._launch(launch)
             return
         with _c_stdout_to(self.backend.on_output):
-            kernel(launch.grid, launch.block, launch.args, shared_mem=launch.shared_mem)
-            cupy.cuda.get_current_stream().synchronize()
+            self._launch(launch)
+            if not self.backend.is_capturing():
+                cupy.cuda.get_current_stream().synchronize()
 
-    def _sized(self, shared_mem: int, cooperative: bool) -> Any:
-        kernel = self.raw(cooperative)
-        if shared_mem and shared_mem > kernel.max_dynamic_shared_size_bytes:
-            kernel.max_dynamic_shared_size_bytes = shared_mem
-        return kernel
+    def _launch(self, launch: Launch) -> None:
+        self._function(
+            launch.grid,
+            launch.block,
+            launch.args,
+            shared_mem=launch.shared_mem,
+            enable_cooperative_groups=launch.cooperative,
+        )
+
+    def _allow_shared(self, size: int) -> None:
+        if size > cupy.cuda.driver.funcGetAttribute(_MAX_DYNAMIC_SHARED_BYTES, self._function.ptr):
+            static = self._build.resources[self.signature.name].shared_bytes
+            if static + size > self.backend.card.max_shared_bytes:
+                raise ArgumentError(
+                    f"{self.signature.name} declares {static:,} bytes of shared memory, and "
+                    f"shared_mem adds {size:,}. The limit for a block is "
+                    f"{self.backend.card.max_shared_bytes:,}."
+                )
+            self._set(_MAX_DYNAMIC_SHARED_BYTES, size)
+
+    def _set(self, attribute: int, value: int) -> None:
+        cupy.cuda.driver.funcSetAttribute(self._function.ptr, attribute, value)
 
 
 @contextlib.contextmanager

@@ -3,17 +3,21 @@
 They take and return `wb.xp` arrays of fp32, fp16 or bf16, compute in fp32, run on CuPy's current
 device and stream, and do not wait for the GPU. The first call for a layout makes a plan: which
 kernel, and how it is launched. Later calls only look the plan up.
+
+A PyTorch tensor, or another array with DLPack, is read in place and gets its own kind back.
 """
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any
 
+from warpbook import foreign
 from warpbook.backend import Array
 from warpbook.errors import ArgumentError
 from warpbook.loading import default_backend
 from warpbook.ops import softmax_plan, streaming
-from warpbook.ops.arrays import require_array
+from warpbook.ops.arrays import as_own, require_array
 
 __all__ = ["add", "compare", "max", "softmax", "sum"]
 
@@ -30,13 +34,26 @@ def _plan(
         return _plans[key]
     except (KeyError, AttributeError, TypeError):
         pass
+    if not all(isinstance(array, backend.xp.ndarray) for array in arrays):
+        return partial(_on_foreign_arrays, make, options, len(arrays))
     for array in arrays:
-        require_array(backend, array)
+        require_array(backend, as_own(backend, array))
     plan: Callable[..., Array] = make(backend, *arrays, *options)
     if len(_plans) >= _MAX_PLANS:
         _plans.clear()
     _plans[key] = plan
     return plan
+
+
+def _on_foreign_arrays(
+    make: Callable[..., Any], options: tuple[Any, ...], array_count: int, *args: Any
+) -> Any:
+    backend, given = default_backend(), args[:array_count]
+    with backend.on_callers_stream(given):
+        arrays = [as_own(backend, each) for each in given]
+        result = _plan(make, options, *arrays)(*arrays, *args[array_count:])
+        model = next(each for each in given if not isinstance(each, backend.xp.ndarray))
+        return foreign.same_kind(result, model)
 
 
 def add(x: Array, value: float) -> Array:

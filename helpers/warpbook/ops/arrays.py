@@ -10,6 +10,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from warpbook.arguments import own_array
 from warpbook.backend import Array, Backend, Kernel
 from warpbook.compiler.source import read_source
 from warpbook.errors import ArgumentError
@@ -25,13 +26,14 @@ C_TYPES = {
 }
 
 
-def require_array(backend: Backend, x: Any) -> None:
-    if not isinstance(x, backend.xp.ndarray):
-        advice = " Copy it to the GPU with wb.xp.asarray(x)." * isinstance(x, np.ndarray)
-        kind = "a host (NumPy) array" if advice else f"a {type(x).__name__}"
-        raise ArgumentError(
-            f"warpbook.ops takes {backend.xp.__name__} arrays, and got {kind}.{advice}"
-        )
+def as_own(backend: Backend, x: Any) -> Array:
+    try:
+        return own_array(x, backend)
+    except ArgumentError as problem:
+        raise ArgumentError(f"warpbook.ops {problem}") from None
+
+
+def require_array(backend: Backend, x: Array) -> None:
     if x.dtype not in C_TYPES:
         raise ArgumentError(f"warpbook.ops takes float32, float16 or bfloat16, and got {x.dtype}.")
     if not backend.owns(x):
@@ -90,9 +92,10 @@ class Tuned:
     backend: Backend
     long_index: bool
     is_small: bool
+    keep_subnormals: bool
 
     @classmethod
-    def for_arrays(cls, backend: Backend, *arrays: Array) -> "Tuned":
+    def for_arrays(cls, backend: Backend, *arrays: Array, keep_subnormals: bool = True) -> "Tuned":
         spans = (
             sum(n * abs(step) for n, step in zip(x.shape, x.strides, strict=True) if n > 1)
             // x.itemsize
@@ -102,6 +105,7 @@ class Tuned:
             backend,
             max(*spans, arrays[0].size) >= LONG_INDEX_FROM,
             arrays[0].nbytes <= _SMALL_BYTES,
+            keep_subnormals,
         )
 
     def record(self, *numbers: int) -> np.ndarray:
@@ -120,12 +124,12 @@ def instance(name: str, *template: Any) -> str:
 
 @cache
 def _compiled(tuned: Tuned, file: str, name: str) -> Kernel:
+    switches = {"LONG_INDEX": tuned.long_index, "SMALL_ARRAY": tuned.is_small}
     builds = tuned.backend.compile(
         read_source(course_root() / "cuda_src" / "tuned" / file),
         [name],
-        # Softmax flushes subnormals, which makes an exponential one instruction.
-        keep_subnormals="softmax" not in file,
-        defines=("LONG_INDEX",) * tuned.long_index + ("SMALL_ARRAY",) * tuned.is_small,
+        keep_subnormals=tuned.keep_subnormals,
+        defines=tuple(switch for switch, is_on in switches.items() if is_on),
     )
     return tuned.backend.kernels(builds)[name]
 

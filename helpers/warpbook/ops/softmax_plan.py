@@ -39,7 +39,8 @@ def plan_softmax(backend: Backend, x: Array, axis: int, ignore_nan: bool) -> Cal
     pitch = pitch_of(x, axis if inner == 1 else axis + 1)
     if pitch is None:
         return lambda x: ops.softmax(x.copy(), axis, ignore_nan)
-    elements, tuned = Elements.of(backend, x), Tuned.for_arrays(backend, x)
+    elements = Elements.of(backend, x)
+    tuned = Tuned.for_arrays(backend, x, keep_subnormals=False)  # an exponential is one instruction
     if inner == 1:
         is_ragged = elements.misalignment or length % elements.per_pack
         is_tiny = (

@@ -189,7 +189,9 @@ def _reduction(
 
 def _own_mailboxes(backend: Backend) -> Array:
     """A kernel leaves them empty, so launches that cannot overlap may share one set."""
-    key = (backend, backend.stream_key())
+    key: object = (backend, backend.stream_key())
     if key not in _mailboxes:
+        if backend.is_capturing():  # these are zeroed only when the graph runs, so they are its own
+            key = object()
         _mailboxes[key] = backend.xp.zeros(MAILBOXES, np.uint64)
     return _mailboxes[key]

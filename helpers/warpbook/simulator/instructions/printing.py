@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from warpbook.backend import MAX_PRINTED
-from warpbook.simulator.access import AccessMode
+from warpbook.simulator.access import AccessKind, AccessMode
 from warpbook.simulator.group import Group
 from warpbook.simulator.locate import locate
 
@@ -22,7 +22,7 @@ _snprintf.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p]  # and 
 
 def _memory_from(group: Group, address: int, slot: int, length: int) -> bytes:
     thread = Group(group.machine, np.array([slot]), group.frame, group.block)
-    for access in locate(thread, np.array([address]), AccessMode("load", 1)):
+    for access in locate(thread, np.array([address]), AccessMode(AccessKind.LOAD, 1)):
         start = int(access.region.word_index(access.index, 1)[0])
         return access.region.data[start : start + length].tobytes()
     return b""

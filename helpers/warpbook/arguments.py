@@ -1,0 +1,81 @@
+"""Holds the arguments of a launch to the kernel's parameters."""
+
+import numbers
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from warpbook import foreign
+from warpbook.compiler.signature import Parameter
+from warpbook.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from warpbook.backend import Array, Backend
+
+
+def own_array(value: Any, backend: "Backend") -> "Array":
+    """`value` as an array of the back end's library, in the same memory.
+
+    Like all the errors here, its errors read on from the name of an argument.
+    """
+    foreign.require_plain(value)
+    if isinstance(value, backend.xp.ndarray):
+        return value
+    if isinstance(value, np.ndarray):
+        raise ArgumentError("got a host (NumPy) array. Copy it to the GPU: wb.xp.asarray(a).")
+    if not hasattr(value, "__dlpack__"):
+        raise ArgumentError(f"needs a {backend.xp.__name__} array, and got {_describe(value)}.")
+    return backend.share(value)
+
+
+def as_array(parameter: Parameter, value: Any, backend: "Backend") -> "Array":
+    if value is None:
+        return np.uint64(0)
+    given = value
+    if type(value) is not backend.xp.ndarray:
+        value = own_array(value, backend)
+    wanted = parameter.dtype
+    if (wanted is not None and value.dtype != wanted) or value.dtype.hasobject:
+        method = ".to()" if foreign.is_tensor(given) else ".astype()"
+        raise ArgumentError(
+            f"needs an array of {wanted or 'numbers'}, and got one of {value.dtype}. "
+            f"Convert it with {method}."
+        )
+    if not value.flags.c_contiguous:
+        copy = "t.contiguous()" if foreign.is_tensor(given) else "wb.xp.ascontiguousarray(a)"
+        raise ArgumentError(
+            f"got a strided view (shape {value.shape}, strides {value.strides}). A kernel sees "
+            f"only a pointer, so pass {copy}, or the whole array and its pitch."
+        )
+    if isinstance(value, np.ndarray) and not (value.flags.writeable or parameter.is_const):
+        raise ArgumentError("got a read-only array, and the kernel may write to it.")
+    return value
+
+
+def as_scalar(parameter: Parameter, value: Any) -> Any:
+    wanted = parameter.dtype
+    if wanted is None:
+        if isinstance(value, np.ndarray | np.void) and value.nbytes == parameter.size:
+            return np.frombuffer(value.tobytes(), f"V{parameter.size}")
+        raise ArgumentError(f"needs a NumPy record of {parameter.size} bytes.")
+    if isinstance(value, np.generic):
+        value = value.item()
+    if wanted.kind in "iub":
+        if not isinstance(value, numbers.Integral):
+            raise ArgumentError(f"needs a whole number, and got {_describe(value)}.")
+        try:
+            number = wanted.type(value)
+        except OverflowError:
+            number = None
+        if number != value:
+            raise ArgumentError(f"cannot hold {value:,}.")
+        return number
+    if wanted.kind == "c" and isinstance(value, numbers.Complex):
+        return wanted.type(value)
+    if not isinstance(value, numbers.Real):
+        raise ArgumentError(f"needs a number, and got {_describe(value)}.")
+    return wanted.type(float(value))
+
+
+def _describe(value: Any) -> str:
+    return repr(value) if isinstance(value, numbers.Number) else f"a {type(value).__name__}"

@@ -1,0 +1,1 @@
+"""What stands behind `load`: a file that follows its edits, its variables, and safe launches."""
