@@ -116,6 +116,8 @@ def same_kind(result: Any, model: Any) -> Any:
     """
     if is_tensor(model):
         library = sys.modules["torch"]
+        if model.is_cuda:  # made on PyTorch's own stream, so the slow hand-over is left out
+            return library.from_dlpack(result.__dlpack__(stream=-1))
     elif hasattr(model, "__array_namespace__"):
         library = model.__array_namespace__()
     else:
