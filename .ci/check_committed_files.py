@@ -4,11 +4,14 @@ import sys
 
 import nbformat
 
-from warpbook.course.catalog import PUZZLES
+from warpbook.course.course import own_course
 from warpbook.files import course_root
 
 root, problems = course_root(), []
-starters = {root / "cuda_src/puzzles" / each.file: each.starter_text for each in PUZZLES.values()}
+starters = {
+    root / "cuda_src/puzzles" / each.file: each.starter_text
+    for each in own_course().puzzles.values()
+}
 for path in sorted({*starters, *root.glob("cuda_src/puzzles/*/*.cu")}):
     if not path.exists() or path.read_text(encoding="utf-8") != starters.get(path):
         problems.append(f"{path} is not its puzzle's starter. Run: warpbook reset {path.stem}")

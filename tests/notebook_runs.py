@@ -5,7 +5,7 @@ import shutil
 import nbformat
 from nbclient import NotebookClient
 
-from warpbook.course.catalog import PUZZLES
+from our_course import PUZZLES
 
 NOTEBOOKS = sorted({f"{puzzle.chapter}.ipynb" for puzzle in PUZZLES.values()})
 

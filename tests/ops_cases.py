@@ -4,9 +4,9 @@ from itertools import islice
 
 import ml_dtypes
 import numpy as np
+from warpbook.course.jobs.softmax import reference, softmax_tolerance
 
 import warpbook as wb
-from warpbook.course.jobs.softmax import reference, softmax_tolerance
 from warpbook.loading import default_backend
 
 DTYPES = {"fp32": np.float32, "fp16": np.float16, "bf16": ml_dtypes.bfloat16}

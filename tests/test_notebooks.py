@@ -8,7 +8,7 @@ import pytest
 import notebook_runs
 import warpbook as wb
 from notebook_runs import NOTEBOOKS, text_of
-from warpbook.course.catalog import PUZZLES
+from our_course import PUZZLES
 from warpbook.loading import default_backend
 
 

@@ -6,6 +6,9 @@ from typing import Any
 # Imported on first use, so that `import warpbook` costs nothing.
 _HOMES = {
     "loading": ("load", "simulate"),
+    "problem.problem": ("Problem",),
+    "problem.budget": ("Budget",),
+    "course.puzzle": ("Puzzle",),
     "workspace.puzzles": ("puzzles",),
     "display.notebook": (
         "assembly",

@@ -30,6 +30,10 @@ class ArgumentError(WarpbookError, TypeError, ValueError):
     """A call does not fit the kernel's signature or the limits of a launch."""
 
 
+class ProblemError(WarpbookError, ValueError):
+    """A Problem, a puzzle or a course is at fault, and not the kernel."""
+
+
 class TooLargeError(WarpbookError, ValueError):
     """A job is past a stated limit, or does not fit the card's memory."""
 

@@ -3,8 +3,8 @@
 import pytest
 
 import warpbook as wb
-from warpbook.course.budget import MEASURES
-from warpbook.course.catalog import PUZZLES
+from our_course import PUZZLES
+from warpbook.problem.budget import MEASURES
 
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
 SERIAL_SLOTS = "if (t == 0) for (int k = 1; k < blockDim.x; ++k) slots[0] += slots[k];"
@@ -112,7 +112,7 @@ ANSWERS = {
         {
             "partials[blockIdx.x] = block_sum;": "partials[blockIdx.x] = 0; atomicAdd(partials + blockIdx.x, block_sum);"
         },
-        "bool last = false;\nif (threadIdx.x == 0) {\npartials[blockIdx.x] = block_sum;\n__threadfence();\nlast = atomicAdd(&blocks_done, 1) + 1 == gridDim.x;\nif (last) blocks_done = 0;\n}\nreturn __syncthreads_or(last);",
+        "bool last = false;\nif (threadIdx.x == 0) {\npartials[blockIdx.x] = block_sum;\n__threadfence();\nlast = atomicAdd(&blocks_done, 1) + 1 == gridDim.x;\n__threadfence();\nif (last) blocks_done = 0;\n}\nreturn __syncthreads_or(last);",
     ),
     "tile_sums": (
         "int row = (blockIdx.x * blockDim.x + block.thread_rank()) / 8;\nfloat s = 0;\nif (row < rows && threadIdx.x % 8 == 0) { for (int c = 0; c < cols; ++c) s += x[row * cols + c]; out[row] = s; }",
@@ -198,7 +198,7 @@ def test_another_honest_answer_passes(name, answer):
 
 def test_every_measure_that_a_budget_uses_is_tried_here():
     def measures(names):
-        return {limit.measure for name in names for limit in PUZZLES[name].budget.limits}
+        return {limit for name in names for limit in PUZZLES[name].problem.budgets[0].limits}
 
     assert measures(ANSWERS) == measures(PUZZLES) <= MEASURES.keys()
 
@@ -212,3 +212,4 @@ def test_host_code_is_held_to_the_budget(answer):
     answer("softmax_by_shape")
     report = wb.check("softmax_by_shape", launch=streamed)
     assert (report.findings[0].kind, report.case) == ("budget", "8 x 512 elements")
+    assert report.costs[0].used == 2 * 4 * 8 * 512

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import warpbook as wb
-from warpbook.course.jobs.softmax import BlockwiseTile, Softmax, reference
+from warpbook.jobs.softmax import BlockwiseTile, Softmax, softmax
 
 TREE = "for (int half = blockDim.x / 2; half > 0; half /= 2) {"
 WRITE = "out[i] = expf(x[i] - max) / sum;"
@@ -44,7 +44,7 @@ MISTAKES = {
     "ticket not reset": (
         "sum_repeatable",
         {"atomicInc(&blocks_done, gridDim.x - 1)": "atomicAdd(&blocks_done, 1)"},
-        "leave its counter at 0",
+        "what an earlier launch left",
     ),
     "power-of-two tree": (
         "compare_any",
@@ -54,7 +54,7 @@ MISTAKES = {
     "power-of-two warps": (
         "sum_block",
         {"lane < blockDim.x / 32": "lane < 1 << 31 - __clz(blockDim.x / 32)"},
-        "Inputs 64 to 95",
+        "Inputs 64 to 94",
     ),
     "max starts at 0": (
         "reduce_passes",
@@ -71,7 +71,7 @@ MISTAKES = {
     "width as pitch": (
         "compare_2d",
         {"row * b_pitch": "row * cols"},
-        "Row 0 is right, but row 1 starts in the padding",
+        "Row 0 is right, but a later row is read from the padding",
     ),
     "verdicts added": (
         "compare_2d",
@@ -81,7 +81,7 @@ MISTAKES = {
     "flags merged with ==": (
         "compare_2d",
         {"flags[t] && flags": "flags[t] == flags"},
-        "differences cancelled",
+        "Together they cancel",
     ),
     "flags merged with the relation": (
         "compare_any",
@@ -98,18 +98,22 @@ MISTAKES = {
             "row < rows && col < cols": "col < rows && row < cols",
             "row * cols + col": "col * cols + row",
         },
-        "Left out: columns",
+        "never written: columns",
     ),
     "no max": (
         "softmax_block",
         {"max = block_reduce(max, Max());": "max = 0;"},
         "expf overflows above 88.7",
     ),
-    "softmax max starts at 0": ("softmax_row_warp", {"max = -INFINITY": "max = 0"}, "underflowed"),
+    "softmax max starts at 0": (
+        "softmax_row_warp",
+        {"max = -INFINITY": "max = 0"},
+        "must start below every float",
+    ),
     "sums added unscaled": (
         "softmax_buffered",
         {"sums[t] * expf(maxima[t] - max)": "sums[t]"},
-        "do not sum to 1",
+        "must be rescaled",
     ),
     "merge unscaled": (
         "softmax_online",
@@ -121,11 +125,11 @@ MISTAKES = {
         {"{-FLT_MAX, 0.0f}": "{-INFINITY, 0.0f}"},
         "NaN arose on line 26, from -inf - -inf",
     ),
-    "zeros": ("softmax_block", {WRITE: "out[i] = 0 * sum;"}, "every output is 0"),
+    "zeros": ("softmax_block", {WRITE: "out[i] = 0 * sum;"}, "Every output is 0"),
     "one over n": (
         "softmax_block",
         {WRITE: "out[i] = 1.0f / n + 0 * sum;"},
-        "every output is the same",
+        "Every output is the same",
     ),
     "NaN for an answer": ("add_10", {"+ 10.0f": "+ NAN"}, "is nan, and should be 10"),
     "half-precision sum": (
@@ -143,18 +147,18 @@ MISTAKES = {
     "one guard for two axes": (
         "add_10_2d",
         {"row < rows && col < cols": "row * cols + col < rows * cols"},
-        "lands in the next row",
+        "it takes 8,160",
     ),
     "blockwise max starts at -inf": (
         "blockwise_tile",
         {"lowest<Acc>()": "-INFINITY"},
-        "maxima[1] is -inf",
+        "maxima[0] is -inf",
     ),
-    "no alignas": ("add_10_quad", {"struct alignas(16)": "struct"}, "four 32-bit loads"),
+    "no alignas": ("add_10_quad", {"struct alignas(16)": "struct"}, "4,096 loads of 32 bits"),
     "half the alignment": (
         "add_10_quad",
         {"struct alignas(16)": "struct alignas(8)"},
-        "128-bit load",
+        "2,048 loads of 64 bits",
     ),
     "ties go to the last": (
         "argmax",
@@ -166,7 +170,7 @@ MISTAKES = {
         {
             "(whole.max - row[labels[blockIdx.x]]) + logf(whole.sum)": "-logf(expf(row[labels[blockIdx.x]] - whole.max) / whole.sum)"
         },
-        "underflowed",
+        "too small for a float",
     ),
     "a race with the right answer": (
         "sum_sequential",
@@ -207,15 +211,15 @@ def test_a_host_error_is_reported_with_its_line(answer):
 
 def test_zeros_are_wrong_even_for_a_long_row():
     inputs = {"x": np.zeros((1, 32768), np.float32)}
-    assert Softmax().wrong(inputs, inputs["x"], Softmax().expected(inputs)["out"]).all()
+    assert Softmax().wrong("out", inputs, inputs["x"], Softmax().expected(inputs)["out"]).all()
 
 
 def test_the_references_give_the_published_values():
     np.testing.assert_allclose(
-        reference(np.array([-1, 0, 1]), 0), [0.09003058, 0.24472848, 0.66524094], 1e-6
+        softmax(np, np.array([-1, 0, 1]), 0), [0.09003058, 0.24472848, 0.66524094], 1e-6
     )
     published = [0.0320586, 0.08714432, 0.23688282, 0.64391426]
-    np.testing.assert_allclose(reference(np.arange(4) + 10000, 0), published, 1e-6)
+    np.testing.assert_allclose(softmax(np, np.arange(4) + 10000, 0), published, 1e-6)
     tile = BlockwiseTile().expected({"x": np.array([[1, np.nan, 2]]), "ignore_nan": True})
     np.testing.assert_allclose(
         [*tile["out"][0], *tile["maxima"], *tile["sums"]], [0.36787942, 0, 1, 2, 1.3678794], 1e-6

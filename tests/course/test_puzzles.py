@@ -4,9 +4,10 @@ import subprocess
 import pytest
 
 import warpbook as wb
+from our_course import PUZZLES
+from warpbook.checking.kernel_names import kernel_names
 from warpbook.compiler.build import Target, build
 from warpbook.compiler.source import read_source
-from warpbook.course.catalog import PUZZLES
 from warpbook.files import course_root
 
 # Why each starter fails, where that is more than a missing answer.
@@ -30,7 +31,9 @@ def test_the_solution_passes_and_the_starter_fails_as_intended(name, workspace):
 @pytest.mark.parametrize("file", PUZZLES.values(), ids=PUZZLES)
 def test_both_files_compile_for_the_oldest_card(file, workspace):
     for path in (file.solution_path, workspace / "cuda_src/puzzles" / file.file):
-        (built,) = build(read_source(path), file.kernels, Target(file.arch))
+        (built,) = build(
+            read_source(path), kernel_names(file.problem), Target(file.problem.arch or 75)
+        )
         assert built.cubin_path.read_bytes().startswith(b"\x7fELF")
 
 
@@ -41,7 +44,7 @@ def test_every_puzzle_is_whole(workspace):
     assert {file.solution_path for file in files} == solutions
     for position, file in enumerate(files):
         puzzle = file.puzzle
-        assert 2 <= len(puzzle.hints) <= 3 and puzzle.budget.limits and puzzle.explanation
+        assert 2 <= len(puzzle.hints) <= 4 and puzzle.problem.budgets and puzzle.explanation
         assert "starts" in puzzle.task or "start as" in puzzle.task
         assert "TODO" in file.path.read_text() and "TODO" not in puzzle.solution_text
         assert set(puzzle.rungs) <= {earlier.name for earlier in files[:position]}
@@ -57,14 +60,14 @@ def test_the_first_puzzle_by_hand():
 @pytest.mark.parametrize("chapter", sorted({puzzle.chapter for puzzle in PUZZLES.values()}))
 def test_solutions_compile_with_plain_nvcc(chapter, tmp_path):
     for puzzle in (each for each in PUZZLES.values() if each.chapter == chapter):
-        uses = "".join(f"(void*)&{name}, " for name in puzzle.kernels)
+        uses = "".join(f"(void*)&{name}, " for name in kernel_names(puzzle.problem))
         user = tmp_path / f"{puzzle.name}.cu"
         user.write_text(f'#include "{puzzle.solution_path}"\nvoid* kernels[] = {{{uses}}};\n')
         command = [
             "nvcc",
             "-I",
             course_root() / "cuda_src/include",
-            f"-arch=sm_{puzzle.arch}",
+            f"-arch=sm_{puzzle.problem.arch or 75}",
             "--ptx",
             user,
         ]

@@ -5,26 +5,27 @@ Each array is an allocation of its own, with no pool and no guard zones to hide 
 
 import numpy as np
 
-from warpbook.compiler.source import read_source
-from warpbook.course.catalog import PUZZLES
-from warpbook.course.host import Host
+from warpbook.checking.kernel_names import compile_problem
+from warpbook.course.course import own_course
 from warpbook.loading import default_backend
+from warpbook.problem.cases import Depth
+from warpbook.problem.host import Host
 
 gpu = default_backend()
 gpu.xp.cuda.set_allocator(None)
 
-for puzzle in PUZZLES.values():
-    if gpu.card.arch < puzzle.arch:
+for problem in (puzzle.problem for puzzle in own_course().puzzles.values()):
+    if gpu.card.arch < problem.arch:
         continue
-    kernels = gpu.kernels(gpu.compile(read_source(puzzle.solution_path), puzzle.kernels))
-    for case in puzzle.cases:
-        inputs = case.draw(0)
+    kernels = gpu.kernels(compile_problem(problem, problem.read(), *gpu.targets))
+    for case in (case for case in problem.cases if case.depth is Depth.SEARCHED):
+        inputs = problem.draw(case, 0)
         arguments = {
             k: gpu.xp.asarray(v) if isinstance(v, np.ndarray) else v for k, v in inputs.items()
         }
-        for name, output in puzzle.job.outputs(inputs).items():
+        for name, output in problem.job.outputs(inputs).items():
             make = gpu.xp.zeros if output.starts_at_zero else gpu.xp.empty
             arguments[name] = make(output.shape, output.dtype)
-        puzzle.launch(Host(gpu, kernels, gpu.xp.empty), **arguments)
+        problem.launch(Host(gpu.card.multiprocessors, kernels, gpu.xp.empty), **arguments)
         gpu.xp.cuda.Device().synchronize()
-    print(puzzle.name, "ran")
+    print(problem.name, "ran")

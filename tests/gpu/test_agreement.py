@@ -13,10 +13,12 @@ import pytest
 import access_patterns
 import warpbook as wb
 from families import BLOCKS, FAMILIES, THREADS
+from our_course import PUZZLES
+from warpbook.checking.kernel_names import compile_problem
 from warpbook.checking.trial import Trial
-from warpbook.compiler.source import read_source
-from warpbook.course.catalog import PUZZLES
 from warpbook.loading import default_backend
+from warpbook.problem.cases import Depth
+from warpbook.problem.job import widened
 from warpbook.simulator.backend import Simulator
 from warpbook.simulator.search import Search
 
@@ -56,21 +58,22 @@ def test_instruction_family(name, cu):
 
 @pytest.mark.parametrize("name", PUZZLES)
 def test_solution(name):
-    puzzle = PUZZLES[name]
-    needs_arch(puzzle.arch)
-    source, gpu = read_source(puzzle.solution_path), default_backend()
-    backends = [Simulator(lambda trace: None, search=Search(find_faults=False)), gpu]
-    kernels = [each.kernels(each.compile(source, puzzle.kernels)) for each in backends]
-    for case in puzzle.cases:
-        trial, inputs = Trial(puzzle, puzzle.launch, case, 0), case.draw(0)
-        simulated, real = (trial.run(*pair, inputs) for pair in zip(backends, kernels, strict=True))
+    problem = PUZZLES[name].problem
+    needs_arch(problem.arch)
+    backends = [Simulator(lambda trace: None, search=Search(find_faults=False)), default_backend()]
+    trials = [
+        Trial(problem, each, compile_problem(problem, problem.read(), *each.targets))
+        for each in backends
+    ]
+    for case in (case for case in problem.cases if case.depth is Depth.SEARCHED):
+        inputs = problem.draw(case, 0)
+        simulated, real = (trial.run(inputs, case.shifts).outputs for trial in trials)
         for output, want in real.items():
             with np.errstate(all="ignore"):
-                wide = want.astype(np.float64)
-                different = puzzle.job.wrong(inputs, simulated[output], wide)
+                different = problem.job.wrong(output, inputs, simulated[output], widened(want))
                 if want.itemsize == 2:  # each side rounds to 16 bits by itself
                     different &= abs(simulated[output].view(np.int16) - want.view(np.int16)) > 1
-            assert not different.any(), case.label
+            assert not different.any(), problem.label(case)
 
 
 def test_counts_equal_nsight_computes(cu):

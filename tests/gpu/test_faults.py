@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import warpbook as wb
+from warpbook import check
 from warpbook.checking import on_gpu
-from warpbook.checking.check import check
 from warpbook.errors import ArgumentError, TooLargeError
-from warpbook.timing.bench import bench
 from warpbook.timing.peer_cases import PeerCase
 from warpbook.timing.peers import race
 
@@ -18,7 +17,7 @@ pytestmark = pytest.mark.gpu
 
 RIGHT = "int i = blockIdx.x * blockDim.x + threadIdx.x;\nif (i < n) out[i] = x[i] + 10.0f;\n"
 SLOW = """
-    if (n > 50000 && i == 0) {
+    if (n > 500000 && i == 0) {
       long long start, now;
       asm volatile("mov.u64 %0, %globaltimer;" : "=l"(start));
       do asm volatile("mov.u64 %0, %globaltimer;" : "=l"(now)); while (now - start < 4000000000ll);
@@ -35,12 +34,12 @@ def assert_next_check_works(answer):
 @pytest.mark.parametrize(
     ("fault", "kind"),
     [
-        ("if (n > 50000) out[(1ll << 40) + i] = 1;", "out-of-bounds"),
-        ("if (n > 50000 && i == 0) out[n] = 1;", "out-of-bounds"),
-        ("if (n > 50000 && i == 0) out[-1] = 1;", "out-of-bounds"),
-        ("if (n > 50000 && i == 0) *(double*)(out + 1) = x[0];", "misaligned"),
-        ("assert(n < 50000 || i > 0);", "assert"),
-        ("if (i == 70000) out[i] = 0;", "wrong-answer"),
+        ("if (n > 500000) out[(1ll << 40) + i] = 1;", "out-of-bounds"),
+        ("if (n > 500000 && i == 0) out[n] = 1;", "out-of-bounds"),
+        ("if (n > 500000 && i == 0) out[-1] = 1;", "out-of-bounds"),
+        ("if (n > 500000 && i == 0) *(double*)(out + 1) = x[0];", "misaligned"),
+        ("assert(n < 500000 || i > 0);", "assert"),
+        ("if (i == 700000) out[i] = 0;", "wrong-answer"),
     ],
 )
 def test_a_fault_costs_one_check(answer, fault, kind):
@@ -101,7 +100,7 @@ def test_bench_times_the_learners_kernel_and_host_code(answer):
             x = partials
 
     answer("reduce_passes")
-    result = bench(["reduce_passes"], lambda *_: None, launch=my_launch)
+    result = wb.bench("reduce_passes", launch=my_launch)
     assert not result.recorded and result.notes == []
     assert [each.role for each in result.series] == ["rung", "rung", "solution", "library", "yours"]
     for series in result.series:

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import warpbook as wb
-from warpbook.course.catalog import PUZZLES
+from our_course import PUZZLES
 from warpbook.display.pictures.canvas import value_label
 from warpbook.display.pictures.picture import VIEWS
 from warpbook.display.race_plot import RacePlot
 from warpbook.errors import ArgumentError
-from warpbook.timing import race_record, records
+from warpbook.timing import race_record
 from warpbook.timing.peer_cases import MAIN
 from warpbook.timing.peers import Heat, Race
 from warpbook.timing.results import CardFacts
@@ -145,16 +145,6 @@ def test_recorded_timings_are_labelled_and_an_edit_moves_the_counts(answer):
         before.counts["yours"].load_conflicts
         > wb.bench("sum_sequential").counts["yours"].load_conflicts
     )
-
-
-@no_gpu
-def test_a_stale_record_says_so(workspace, monkeypatch):
-    document = json.loads(records.PATH.read_text())
-    document["records"]["sum/sum_eight"]["digest"] = "of another source"
-    monkeypatch.setattr(records, "PATH", workspace / "recorded.json")
-    records.PATH.write_text(json.dumps(document))
-    plot = wb.bench("sum_last_warp", solution=True)
-    assert plot.series[0].label == "sum_eight [stale]" and "--record" in plot.notes[0]
 
 
 @no_gpu

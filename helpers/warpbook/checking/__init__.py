@@ -1,1 +1,1 @@
-"""Decides whether a kernel solves its puzzle, and says what to fix next."""
+"""Decides whether a kernel solves its problem, and says what to fix next."""

@@ -1,144 +1,101 @@
 """A check: compile, simulate, run on the GPU if there is one, and hold to the budget."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
-from warpbook.checking import on_gpu
-from warpbook.checking.report import Cost, Report
-from warpbook.checking.simulated import simulate_case
-from warpbook.checking.trial import Trial
-from warpbook.compiler.build import Build, Target, build
-from warpbook.compiler.source import Source, read_source
-from warpbook.course.budget import Budget, measure
-from warpbook.course.catalog import find
-from warpbook.course.puzzle import Launcher, Puzzle
-from warpbook.errors import ArgumentError, CompileError
-from warpbook.findings import Finding, Kind
-from warpbook.gpu import probe
+from warpbook.checking import budgets, on_gpu
+from warpbook.checking.judging import Failure
+from warpbook.checking.kernel_names import compile_problem
+from warpbook.checking.on_gpu import Device
+from warpbook.checking.report import Report, Status
+from warpbook.checking.simulated import SimulatedCheck
+from warpbook.errors import CompileError
+from warpbook.findings import Kind
+from warpbook.problem.cases import Case, Depth
+from warpbook.problem.problem import Problem
 from warpbook.simulator.backend import SIMULATED_TARGETS
-from warpbook.simulator.observers.counts import Counts
-from warpbook.workspace.folder import Workspace, WorkspaceError
-from warpbook.workspace.puzzles import open_puzzle
+
+_LONG_CASE = 60_000  # elements
 
 
-def check(
-    name: str,
-    solution: bool = False,
-    launch: Launcher | None = None,
-    workspace: Workspace | None = None,
-) -> Report:
-    """Check the learner's file and record the result, or check the solution."""
-    if solution:
-        return check_file(find(name), find(name).solution_path, launch)[0]
-    file = open_puzzle(name, workspace)
-    report, source = check_file(file.puzzle, file.path, launch)
-    if source is None:
-        report.notes.append(f"`warpbook reset {file.name}` puts the starter back.")
-    elif launch is None or (report.passed and file.puzzle.host_is_puzzle):
-        try:
-            if file.note_check(source.digest, report.passed) and report.status == "failed":
-                report.notes.append("The file has not changed since the last check. Is it saved?")
-        except (OSError, WorkspaceError) as error:
-            report.notes.append(f"This result was not recorded. {error}")
+def check(problem: Problem) -> Report:
+    """In the simulator, and on this machine's card if it has one."""
+    notes: list[str] = []
+    report = check_on(problem, on_gpu.usable_device(problem.arch, notes))
+    report.notes[:0] = notes
     return report
 
 
-def check_file(
-    puzzle: Puzzle, path: Path, launch: Launcher | None = None
-) -> tuple[Report, Source | None]:
-    if launch is not None and not callable(launch):
-        raise ArgumentError(
-            f"launch takes a function, such as launch=my_launch. It got {launch!r}."
-        )
-    report, source = Report(puzzle.name, path), None
-    card = usable_card(puzzle, report.notes)
+def check_on(problem: Problem, device: Device | None, seed: int | None = None) -> Report:
+    """Without a `seed`, the same file always meets the same data, and no file can know it."""
+    report = Report(problem.name, problem.path)
     try:
-        source = read_source(path)
-        report.text, report.is_starter = source.text, source.text == puzzle.starter_text
-        targets = [*SIMULATED_TARGETS, *([Target(card.arch)] if card else [])]
-        builds = build(source, puzzle.kernels, *targets)
+        source = report.source = problem.read()
+        targets = [*SIMULATED_TARGETS, *(device.targets if device else ())]
+        optimized, as_written, *report.device_builds = compile_problem(problem, source, *targets)
     except CompileError as error:
         report.findings = list(error.findings)
-        return report, source
-    if not report.is_starter:
-        report.warnings = [each for each in builds[0].warnings if each.kind == "warning"]
-    if puzzle.host_is_puzzle and launch is None:
-        report.notes.append("The course's host code was used. Pass launch= to check your own.")
-    seed = int(source.digest, 16)  # the same file meets the same data, and no file can know it
-    budgets = (puzzle.budget, *puzzle.more_budgets)
-    counts = _simulate(report, puzzle, launch, seed, builds[:2], budgets)
-    if card and report.status in ("passed", "not checked"):
-        report.card, report.gpu_build = card.card or "", builds[2]
-        _run_on_gpu(report, puzzle, launch, seed, builds[2])
-    for budget, counted in zip(budgets, counts, strict=False):
-        if report.passed:
-            report.counts = counts[0]
-            _hold_to_budget(report, budget, counted, shown=budget is puzzle.budget)
-    return report, source
+        return report
+    report.warnings = [each for each in optimized.warnings if each.kind == Kind.WARNING]
+    seed = int(source.digest, 16) if seed is None else seed
+    _simulate(report, problem, SimulatedCheck(problem, [optimized, as_written], seed))
+    if device and report.status in (Status.PASSED, Status.NOT_CHECKED):
+        _run_on_device(report, problem, device, seed)
+    return report
 
 
-def usable_card(puzzle: Puzzle, notes: list[str]) -> probe.Driver | None:
-    status = probe.status()
-    if status.problem:
-        notes.append(f"The GPU was not used. {status.problem}")
-    if not status.usable or status.driver is None:
-        return None
-    if status.driver.arch < puzzle.arch:
-        card = f"your {status.driver.card} is sm_{status.driver.arch}"
-        notes.append(f"This puzzle needs sm_{puzzle.arch} and {card}, so it was only simulated.")
-        return None
-    return status.driver
+def _simulate(report: Report, problem: Problem, simulated: SimulatedCheck) -> None:
+    """The budgets come before the long cases, which the wrong technique may never finish."""
+    short = [case for case in problem.cases if case.elements <= _LONG_CASE]
+    long = [case for case in problem.cases if case.elements > _LONG_CASE]
+    if not _are_right(report, problem, simulated, short):
+        return
+    for budget in problem.budgets:
+        if not _are_right(report, problem, simulated, [replace(budget.case, depth=Depth.ANSWER)]):
+            return
+        counts, finding = simulated.trace.counts, budgets.overrun(budget, simulated.trace)
+        report.counts = report.counts or counts
+        if finding or not report.costs:
+            report.costs = budgets.costs(budget, counts)
+        if finding:
+            _record(report, problem, Failure(budget.case, [finding], is_explained=False))
+            return
+    if not _are_right(report, problem, simulated, long):
+        report.costs, report.counts = [], None
 
 
-def _simulate(
-    report: Report,
-    puzzle: Puzzle,
-    launch: Launcher | None,
-    seed: int,
-    builds: Sequence[Build],
-    budgets: Sequence[Budget],
-) -> list[Counts]:
-    """Returns the counts of each budget's case, if every case is clean."""
-    counts = []
-    for case in (*puzzle.cases, *(budget.case for budget in budgets)):
-        trace = simulate_case(Trial(puzzle, launch or puzzle.launch, case, seed), builds)
-        if trace.findings or not report.simulated_cases:
-            report.output = trace.output
-        if trace.findings:
-            report.findings, report.case = trace.findings, case.label
-            return []
+def _are_right(
+    report: Report, problem: Problem, simulated: SimulatedCheck, cases: Sequence[Case]
+) -> bool:
+    for case in filter(simulated.takes, cases):
+        failure = simulated.run(case)
+        if problem.repeatable and not failure and case.depth is Depth.SEARCHED:
+            failure = simulated.run_for_the_same_bits(case)
+        if failure or not report.simulated_cases:
+            report.output = simulated.trace.output
+        if failure:
+            _record(report, problem, failure)
+            step = problem.first_step
+            if step and not step.includes(case):
+                report.step_done = step.title
+            return False
         report.simulated_cases += 1
-        counts.append(trace.counts)
-    return counts[-len(budgets) :]
+    return True
 
 
-def _run_on_gpu(
-    report: Report, puzzle: Puzzle, launch: Launcher | None, seed: int, gpu_build: Build
-) -> None:
+def _run_on_device(report: Report, problem: Problem, device: Device, seed: int) -> None:
     for finding in report.findings:
         report.notes.append(
             f"Races and the budget were not checked{finding.where}. {finding.message}"
         )
-    report.findings, report.case = [], ""
-    for index, case in enumerate((*puzzle.cases, *puzzle.large_cases)):
-        if findings := on_gpu.run_case(puzzle, launch, index, seed, gpu_build):
-            report.findings, report.case = findings, f"{case.label}, on the GPU"
-            return
-        report.gpu_cases += 1
+    report.findings, report.case, report.card = [], "", device.name
+    if failure := on_gpu.run_cases(device, problem, report.device_builds, seed):
+        _record(report, problem, failure)
+        report.case += ", on the GPU"
+    else:
+        report.gpu_cases = len(problem.cases)
 
 
-def _hold_to_budget(report: Report, budget: Budget, counts: Counts, shown: bool) -> None:
-    for limit in budget.limits:
-        used = measure(limit.measure, counts)
-        report.costs += [Cost(limit.label, used, limit.most)] * shown
-        if used > limit.most and report.passed:  # one mistake often breaks several limits
-            by_line = {line: measure(limit.measure, each) for line, each in counts.by_line.items()}
-            lines = [
-                line for line, cost in by_line.items() if cost and cost == max(by_line.values())
-            ]
-            message = (
-                f"The answers are right, but it takes {used:,} {limit.label}, and the budget is "
-                f"{limit.most:,}. {limit.advice}"
-            )
-            report.findings.append(Finding(Kind.BUDGET, message, tuple(lines[:3])))
-            report.case = budget.case.label
+def _record(report: Report, problem: Problem, failure: Failure) -> None:
+    report.findings, report.is_explained = failure.findings, failure.is_explained
+    report.case = problem.label(failure.case)

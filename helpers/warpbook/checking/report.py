@@ -1,19 +1,23 @@
 """The outcome of a check, as data."""
 
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from warpbook.checking.budgets import Cost
 from warpbook.compiler.build import Build
-from warpbook.findings import Finding
+from warpbook.compiler.source import Source
+from warpbook.findings import Finding, Kind
 from warpbook.simulator.observers.counts import Counts
 
 
-@dataclass(frozen=True)
-class Cost:
-    label: str
-    used: int
-    most: int
+class Status(StrEnum):
+    PASSED = "passed"
+    NOT_YET = "not yet"
+    """The file is still a puzzle's starter."""
+    FAILED = "failed"
+    NOT_CHECKED = "not checked"
 
 
 @dataclass
@@ -24,6 +28,10 @@ class Report:
     """The one to fix next comes first."""
     case: str = ""
     """The case that the findings are about."""
+    is_explained: bool = True
+    """False where the findings say what was seen, and nothing has shown why."""
+    step_done: str = ""
+    """The first step of the work, where that holds and a later one does not."""
     warnings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     costs: list[Cost] = field(default_factory=list)
@@ -34,22 +42,22 @@ class Report:
     simulated_cases: int = 0
     gpu_cases: int = 0
     card: str = ""
-    text: str = field(default="", repr=False)
-    """The file as it was checked."""
+    source: Source | None = field(default=None, repr=False)
+    """The file as it was checked, if it could be read."""
     is_starter: bool = False
-    gpu_build: Build | None = field(default=None, repr=False)
+    device_builds: list[Build] = field(default_factory=list, repr=False)
 
     @property
     def passed(self) -> bool:
         return not self.findings
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         if self.passed:
-            return "passed"
-        if all(finding.kind == "unsupported" for finding in self.findings):
-            return "not checked"
-        return "not yet" if self.is_starter else "failed"
+            return Status.PASSED
+        if all(finding.kind == Kind.UNSUPPORTED for finding in self.findings):
+            return Status.NOT_CHECKED
+        return Status.NOT_YET if self.is_starter else Status.FAILED
 
     def as_json(self) -> dict[str, Any]:
         def plain(findings: list[Finding]) -> list[dict[str, Any]]:

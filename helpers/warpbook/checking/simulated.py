@@ -1,79 +1,183 @@
-"""The part of a check that every machine runs: small cases in the simulator."""
+"""The part of a check that every machine runs: the cases, in the simulator."""
 
 import contextlib
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from warpbook.backend import Kernel
-from warpbook.checking.trial import Trial, fail
+from warpbook.checking.judging import Failure, judge
+from warpbook.checking.trial import Result, Trial, fail
 from warpbook.compiler.build import Build
-from warpbook.course.jobs.softmax import NOT_FINITE
 from warpbook.errors import KernelError
 from warpbook.findings import Finding, Kind
+from warpbook.problem.cases import Case, Depth, Inputs
+from warpbook.problem.problem import Problem
 from warpbook.simulator.backend import Simulator
-from warpbook.simulator.observers.base import Observer
 from warpbook.simulator.observers.nan import NanOrigin
+from warpbook.simulator.schedule import LOCKSTEP, OTHER_SCHEDULES, Schedule
 from warpbook.simulator.search import Search
 from warpbook.simulator.trace import Trace
 
 MAX_LAUNCHES = 200
 
+_QUICK = Search(find_faults=False, schedules=(LOCKSTEP,))
+_MOST_ELEMENTS_TO_SEARCH = 20_000
+_STEPS_FOR_A_SHORT_CASE = 400_000
+_NARROW_INTEGER = re.compile(r"cvt\.(\w+\.)*[su](32|64)\.[su](8|16)\b|ld\.\w+\.s(8|16)\b")
+_LARGE_ARRAY = re.compile(r"\.local .*\[\d{4,}\]|\.shared .*\[\d{5,}\]")  # in bytes
+_VARIABLE = re.compile(r"^(\.\w+ )*\.global ", re.MULTILINE)
 
-class Simulation:
-    """A simulator that adds its launches up, and stops at the first one with a finding."""
 
-    def __init__(
-        self,
-        builds: Sequence[Build],
-        find_faults: bool = True,
-        observers: Sequence[Observer] = (),
-        debug_only: bool = False,
-    ) -> None:
+class Simulation(Trial):
+    """Adds up the launches of each run, and stops the host code at the first with a finding."""
+
+    def __init__(self, problem: Problem, builds: Sequence[Build], search: Search = _QUICK) -> None:
+        self.simulator = Simulator(self._add, search=search)
         self.trace = Trace()
-        self.backend = Simulator(
-            self._add,
-            search=Search(find_faults=find_faults, observers=observers, as_written=debug_only),
-        )
-        self.kernels: dict[str, Kernel] = self.backend.kernels(builds)
+        super().__init__(problem, self.simulator, builds)
+
+    def run(self, inputs: Inputs, shifts: Mapping[str, int]) -> Result:
+        self.trace = Trace()
+        result = super().run(inputs, shifts)
+        if not self.trace.launches:
+            message = "The host code launched no kernel. Call one, as in cu.kernel(name)(...)."
+            raise fail(Kind.LAUNCH, message)
+        return result
 
     def _add(self, trace: Trace) -> None:
         self.trace.add(trace)
         if trace.findings:
             raise KernelError("The simulator found a fault.", trace.findings)
-        if self.backend.search.find_faults and self.trace.launches > MAX_LAUNCHES:
-            raise fail(
-                Kind.ENDLESS, f"The host code is still launching after {MAX_LAUNCHES} launches."
+        if self.trace.launches > MAX_LAUNCHES:
+            message = f"The host code is still launching after {MAX_LAUNCHES} launches."
+            raise fail(Kind.ENDLESS, message)
+
+
+class SimulatedCheck:
+    """Runs case after case on one loaded file, so each meets the state that the last one left."""
+
+    def __init__(self, problem: Problem, builds: Sequence[Build], seed: int) -> None:
+        self._problem, self._builds, self._seed = problem, builds, seed
+        self._simulation = Simulation(problem, builds)
+        optimized, as_written = builds
+        self._has_state = bool(_VARIABLE.search(optimized.ptx))
+        self._may_have_a_limit = bool(
+            _NARROW_INTEGER.search(as_written.ptx) or _LARGE_ARRAY.search(as_written.ptx)
+        )
+        self._moves_packs = False
+        self.trace = Trace()
+        """Of the last case's first run."""
+
+    def takes(self, case: Case) -> bool:
+        if case.depth is Depth.WIDE:
+            return self._moves_packs
+        if case.depth is Depth.SLOW:
+            return self._may_have_a_limit
+        return case.depth is not Depth.CARD
+
+    def run(self, case: Case) -> Failure | None:
+        inputs = self._problem.draw(case, self._seed)
+        first = self._run_in(LOCKSTEP, case, inputs)
+        if isinstance(first, Failure):
+            return first
+        self.trace = self._simulation.trace
+        counts = self.trace.counts
+        self._moves_packs |= max([0, *counts.load_widths, *counts.store_widths]) > 4
+        if case.depth is not Depth.SEARCHED:
+            return None
+        if self.trace.communicates:
+            schedules = [LOCKSTEP, *OTHER_SCHEDULES]
+        else:
+            schedules = [LOCKSTEP] if self._has_state else []
+        for schedule in schedules:
+            again = self._run_in(schedule, replace(case, depth=Depth.ANSWER), inputs)
+            if isinstance(again, Failure):
+                return again
+        return None
+
+    def run_for_the_same_bits(self, case: Case) -> Failure | None:
+        case = replace(self._problem.job.rounding_case(case), depth=Depth.ANSWER)
+        inputs, seen = self._problem.draw(case, self._seed), set()
+        for schedule in (LOCKSTEP, *OTHER_SCHEDULES):
+            result = self._run_in(schedule, case, inputs)
+            if isinstance(result, Failure):
+                return result
+            seen.add(tuple(output.tobytes() for output in result.outputs.values()))
+            if len(seen) > 1:
+                message = f"The answer is close enough, but has other bits {schedule.label}."
+                return Failure(case, [Finding(Kind.WRONG_ANSWER, message)], is_explained=False)
+        return None
+
+    def _run_in(self, schedule: Schedule, case: Case, inputs: Inputs) -> Failure | Result:
+        self._simulation.simulator.search = self._search(case, schedule)
+        outcome = judge(self._simulation, case, inputs)
+        if isinstance(outcome, Result):
+            return outcome
+        self.trace = self._simulation.trace
+        if outcome.findings[0].kind != Kind.WRONG_ANSWER and not (case.parts or self._has_state):
+            return outcome
+        return self._looked_into(outcome, schedule)
+
+    def _search(self, case: Case, schedule: Schedule) -> Search:
+        # Only cases that follow from a file's conditions are known to be short.
+        is_short = self._problem.conditions and case.depth is not Depth.SLOW
+        steps = _STEPS_FOR_A_SHORT_CASE if is_short else None
+        if case.depth is Depth.SEARCHED and schedule is LOCKSTEP:
+            return Search(step_limit=steps)  # it looks for faults in the other orders too
+        return Search(find_faults=False, schedules=(schedule,), step_limit=steps)
+
+    def _looked_into(self, failure: Failure, schedule: Schedule) -> Failure:
+        """The smallest part of the case that fails by itself, with its cause if one shows."""
+        whole = failure.case
+        failing = (part for part in whole.parts if self._fails_alone(part, schedule))
+        alone = self._alone(next(failing, whole), schedule)
+        if alone is None:
+            note = (
+                "The same case is right as the first launch after the file is loaded. It goes "
+                "wrong on what an earlier launch left in a __device__ variable."
             )
+            return _with_note(replace(failure, is_explained=True), note)
+        if alone.findings[0].kind == Kind.WRONG_ANSWER and schedule is not LOCKSTEP:
+            note = (
+                f"That is {schedule.label}, which a GPU is free to do. In the usual order it is "
+                "right, so the result hangs on which thread comes first."
+            )
+            return _with_note(replace(alone, is_explained=True), note)
+        return self._with_nan_origin(alone) if alone.has_stray_nan else alone
+
+    def _fresh(self, search: Search = _QUICK) -> Simulation:
+        return Simulation(self._problem, self._builds, search)
+
+    def _fails_alone(self, case: Case, schedule: Schedule) -> bool:
+        simulation = self._fresh(self._search(replace(case, depth=Depth.ANSWER), schedule))
+        return isinstance(judge(simulation, case, self._problem.draw(case, self._seed)), Failure)
+
+    def _alone(self, case: Case, schedule: Schedule) -> Failure | None:
+        """A fault that the search finds says more than the wrong answer that follows from it."""
+        if case.elements <= _MOST_ELEMENTS_TO_SEARCH:
+            case = replace(case, depth=Depth.SEARCHED)
+        simulation = self._fresh(self._search(case, schedule))
+        reruns = self._fresh if schedule is LOCKSTEP and case.depth is not Depth.SLOW else None
+        outcome = judge(simulation, case, self._problem.draw(case, self._seed), reruns)
+        if isinstance(outcome, Result):
+            return None
+        self.trace = simulation.trace
+        return outcome
+
+    def _with_nan_origin(self, failure: Failure) -> Failure:
+        origin, case = NanOrigin(), failure.case
+        simulation = self._fresh(replace(_QUICK, as_written=True, observers=[origin]))
+        with contextlib.suppress(KernelError):
+            simulation.run(self._problem.draw(case, self._seed), case.shifts)
+        if not origin.formula:
+            return failure
+        note = f"The first NaN arose on line {origin.line}, from {origin.formula}."
+        if origin.formula == "-inf - -inf":
+            note += " A max that starts at -FLT_MAX is never -inf."
+        return _with_note(failure, note, (origin.line,))
 
 
-def simulate_case(trial: Trial, builds: Sequence[Build]) -> Trace:
-    """The trace of one run, with a wrong answer among its findings."""
-    watched, quick = Simulation(builds), Simulation(builds, find_faults=False)
-    inputs = trial.case.draw(trial.seed)
-    try:
-        outputs = trial.run(watched.backend, watched.kernels, inputs)
-        trace, watched.trace = watched.trace, Trace()
-    except KernelError as error:
-        return replace(watched.trace, findings=list(error.findings))
-    try:
-        trial.judge(inputs, outputs, quick.backend, quick.kernels)
-        trial.repeat(inputs, outputs, watched.backend, watched.kernels)
-    except KernelError as error:
-        trace.findings = [_with_nan_origin(each, trial, builds) for each in error.findings]
-    return trace
-
-
-def _with_nan_origin(finding: Finding, trial: Trial, builds: Sequence[Build]) -> Finding:
-    if "nan" not in finding.message.lower():
-        return finding
-    origin = NanOrigin()
-    simulation = Simulation(builds, find_faults=False, observers=[origin], debug_only=True)
-    with contextlib.suppress(KernelError):
-        trial.run(simulation.backend, simulation.kernels, trial.case.draw(trial.seed))
-    if not origin.formula:
-        return finding
-    message = f"{finding.message} The first NaN arose on line {origin.line}, from {origin.formula}."
-    if origin.formula == "-inf - -inf":
-        message += " A running max that may see only -inf, or nothing, must start at -FLT_MAX."
-        message = message.replace(f" {NOT_FINITE}", "")
-    return replace(finding, message=message, lines=(origin.line,))
+def _with_note(failure: Failure, note: str, lines: tuple[int, ...] = ()) -> Failure:
+    first, *others = failure.findings
+    noted = replace(first, message=f"{first.message} {note}", lines=lines or first.lines)
+    return replace(failure, findings=[noted, *others])

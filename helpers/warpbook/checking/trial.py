@@ -1,21 +1,26 @@
-"""One case on one back end: guarded arrays in, the host code run, the outputs judged."""
+"""Host code run on one back end, with each array between guard zones."""
 
-import traceback
-from collections.abc import Mapping
+import inspect
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from warpbook.backend import Array, Backend, Kernel, Shape
-from warpbook.course.cases import Case, Inputs
-from warpbook.course.host import Host
-from warpbook.course.jobs.base import Outputs, is_poison, poisoned
-from warpbook.course.puzzle import Launcher, Puzzle
+from warpbook.backend import Array, Backend, Shape
+from warpbook.compiler.build import Build
 from warpbook.errors import ArgumentError, KernelError, TooLargeError
 from warpbook.findings import Finding, Kind
+from warpbook.problem.cases import Inputs
+from warpbook.problem.garbage import garbage, is_garbage
+from warpbook.problem.host import Host
+from warpbook.problem.job import Outputs, is_inexact
+from warpbook.problem.problem import Problem
+from warpbook.problem.user_code import raised
+from warpbook.simulator.backend import Simulator
+from warpbook.words import listed
 
-_GUARD_BYTES = 1024
+_GUARD_ELEMENTS = 256  # a multiple of 256 bytes in any type, so an array stays aligned
 
 
 def fail(kind: Kind, message: str) -> KernelError:
@@ -23,98 +28,101 @@ def fail(kind: Kind, message: str) -> KernelError:
 
 
 class GuardedArrays:
-    """Each array lies between two stretches of poison, which a right kernel leaves alone."""
+    """Each array lies between two stretches of garbage, which a right kernel leaves alone."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._buffers: list[tuple[str, Array, slice]] = []
 
     def place(self, name: str, values: np.ndarray, shift: int = 0) -> Array:
-        guard = _GUARD_BYTES // values.itemsize
-        inside = slice(guard + shift, guard + shift + values.size)
-        padded = poisoned(inside.stop + guard, values.dtype).copy()
+        inside = slice(_GUARD_ELEMENTS + shift, _GUARD_ELEMENTS + shift + values.size)
+        padded = garbage(inside.stop + _GUARD_ELEMENTS, values.dtype)
         padded[inside] = values.ravel()
         buffer = self._backend.xp.asarray(padded)
         self._buffers.append((name, buffer, inside))
         return buffer[inside].reshape(values.shape)
 
+    def place_garbage(self, name: str, shape: Shape, dtype: Any, shift: int = 0) -> Array:
+        size = tuple(shape) if isinstance(shape, Sequence) else shape
+        array = self.place(name, garbage(size, dtype), shift)
+        if isinstance(self._backend, Simulator):
+            self._backend.mark_unset(array)
+        return array
+
     def scratch(self, shape: Shape, dtype: Any) -> Array:
-        return self.place("an array from cu.empty", poisoned(shape, dtype))
+        return self.place_garbage("an array from cu.empty", shape, dtype)
+
+    def unwritten(self, array: Array) -> np.ndarray:
+        if isinstance(self._backend, Simulator):
+            return self._backend.unset_elements(array)
+        # A card keeps no record, and a right integer can look like garbage by chance.
+        values = self._backend.to_host(array)
+        return is_garbage(values) if is_inexact(values.dtype) else np.zeros(values.shape, bool)
 
     def check_guards(self) -> None:
         for name, buffer, inside in self._buffers:
-            for side, guard in (
-                ("before", buffer[: inside.start]),
-                ("after", buffer[inside.stop :]),
-            ):
-                if not is_poison(self._backend.to_host(guard)).all():
-                    raise fail(
-                        Kind.OUT_OF_BOUNDS, f"The kernel wrote to memory just {side} {name}."
-                    )
+            guards = {"before": buffer[: inside.start], "after": buffer[inside.stop :]}
+            for side, guard in guards.items():
+                if not is_garbage(self._backend.to_host(guard)).all():
+                    message = f"The kernel wrote to memory just {side} {name}."
+                    raise fail(Kind.OUT_OF_BOUNDS, message)
 
 
 @dataclass(frozen=True)
+class Result:
+    outputs: Outputs
+    unwritten: dict[str, np.ndarray]
+    """For each output that started as garbage, the elements that still are."""
+
+
 class Trial:
-    puzzle: Puzzle
-    launch: Launcher
-    case: Case
-    seed: int
+    """A problem's file, loaded once. Its __device__ variables last from run to run."""
 
-    def run(self, backend: Backend, kernels: Mapping[str, Kernel], inputs: Inputs) -> Outputs:
-        """Raises KernelError where the launch does damage, or cannot be made."""
-        arrays, shifts = GuardedArrays(backend), self.case.shifts
-        outputs = {
-            name: (np.zeros if each.starts_at_zero else poisoned)(each.shape, each.dtype)
-            for name, each in self.puzzle.job.outputs(inputs).items()
+    def __init__(self, problem: Problem, backend: Backend, builds: Sequence[Build]) -> None:
+        self.problem, self.backend = problem, backend
+        self._kernels = backend.kernels(builds)
+
+    def run(self, inputs: Inputs, shifts: Mapping[str, int]) -> Result:
+        """Raises KernelError where a launch does damage, or cannot be made."""
+        arrays, outputs = GuardedArrays(self.backend), self.problem.job.outputs(inputs)
+        given = {name: value for name, value in inputs.items() if isinstance(value, np.ndarray)}
+        for name, output in outputs.items():
+            if output.starts_at_zero:
+                given[name] = np.zeros(output.shape, output.dtype)
+        placed = {n: arrays.place(n, values, shifts.get(n, 0)) for n, values in given.items()}
+        unset = {
+            name: arrays.place_garbage(name, output.shape, output.dtype, shifts.get(name, 0))
+            for name, output in outputs.items()
+            if name not in given
         }
-        placed = {
-            name: arrays.place(name, value, shifts.get(name, 0))
-            for name, value in (outputs | inputs).items()
-            if isinstance(value, np.ndarray)
-        }
-        self._launch(Host(backend, kernels, arrays.scratch), inputs | placed)
+        placed |= unset
+        host = Host(self.backend.card.multiprocessors, self._kernels, arrays.scratch)
+        self._launch(host, inputs | placed)
         arrays.check_guards()
-        for name in placed.keys() - outputs.keys():
-            if backend.to_host(placed[name]).tobytes() != inputs[name].tobytes():
+        for name in given.keys() - outputs.keys():
+            if self.backend.to_host(placed[name]).tobytes() != given[name].tobytes():
                 raise fail(Kind.WRONG_ANSWER, f"The kernel changed its input, {name}.")
-        return {name: backend.to_host(placed[name]) for name in outputs}
-
-    def judge(
-        self, inputs: Inputs, outputs: Outputs, backend: Backend, kernels: Mapping[str, Kernel]
-    ) -> None:
-        """Raises KernelError for wrong outputs. May run the kernel again, to find the cause."""
-
-        def rerun(changes: Inputs) -> Outputs:
-            return self.run(backend, kernels, inputs | changes)
-
-        if message := self.puzzle.job.judge(inputs, outputs, rerun):
-            raise fail(Kind.WRONG_ANSWER, message)
-
-    def repeat(
-        self, inputs: Inputs, first: Outputs, backend: Backend, kernels: Mapping[str, Kernel]
-    ) -> None:
-        if self.puzzle.repeats:
-            again = self.run(backend, kernels, inputs)
-            if any(again[name].tobytes() != first[name].tobytes() for name in first):
-                raise fail(
-                    Kind.WRONG_ANSWER,
-                    "The first launch is right, but a second one gives other bits. Does each "
-                    "launch leave its counter at 0, and add in a fixed order?",
-                )
+        return Result(
+            {name: self.backend.to_host(placed[name]) for name in outputs},
+            {name: arrays.unwritten(array) for name, array in unset.items()},
+        )
 
     def _launch(self, host: Host, arguments: Inputs) -> None:
-        is_learners = self.launch is not self.puzzle.launch and self.puzzle.host_is_puzzle
         try:
-            self.launch(host, **arguments)
+            inspect.signature(self.problem.launch).bind(host, **arguments)
+        except TypeError as error:
+            names = listed([f"`{name}`" for name in arguments])
+            message = f"The host code is called with `cu`, and then with {names} by name"
+            raise fail(Kind.LAUNCH, f"{message}. That does not fit it: {error}.") from None
+        try:
+            self.problem.launch(host, **arguments)
         except KernelError:
             raise
-        except (ArgumentError, TooLargeError) as error:
-            advice = "" if is_learners else " Keep the kernel's parameters as the starter has them."
-            raise fail(Kind.LAUNCH, f"{error}{advice}") from None
+        except ArgumentError as error:
+            raise fail(Kind.LAUNCH, str(error)) from None
+        except TooLargeError as error:
+            raise fail(Kind.UNSUPPORTED, str(error)) from None
         except Exception as error:
             if type(error).__module__.startswith("cupy"):
-                raise
-            frames = traceback.extract_tb(error.__traceback__)
-            own = [frame for frame in frames if frame.name == getattr(self.launch, "__name__", "")]
-            where = f", at `{own[-1].line}`" if own and own[-1].line else ""
-            raise fail(Kind.LAUNCH, f"The host code raised {error!r}{where}.") from None
+                raise  # the card's own errors are explained further out
+            raise fail(Kind.LAUNCH, f"The host code {raised(error)}") from None

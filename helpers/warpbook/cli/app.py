@@ -12,7 +12,13 @@ from rich.console import Console
 from warpbook.display import notebook, pages
 from warpbook.display.document import Document, FileLink, Part, Table, Text
 from warpbook.errors import WarpbookError
-from warpbook.workspace.folder import WorkspaceError, find_workspace
+from warpbook.words import plural
+from warpbook.workspace.folder import (
+    WorkspaceError,
+    current_course,
+    find_workspace,
+    someones_workspace,
+)
 
 FAILED, UNUSABLE, NOT_CHECKED = 1, 2, 3
 
@@ -79,30 +85,28 @@ def check(
     workspace: Annotated[Path | None, typer.Option(help="The folder to check.")] = None,
 ) -> None:
     """Check these puzzles, or all. Exits with 0 if all pass, 1 if not, 3 if it cannot tell."""
-    from warpbook.checking.check import check as check_one
-    from warpbook.course.catalog import PUZZLES, find
+    from warpbook.checking.report import Status
     from warpbook.display.reports import describe
+    from warpbook.workspace.checks import check_subject
 
-    chosen = [find(name).name for name in names or PUZZLES]
-    folder = None if solution else find_workspace(workspace, upward=workspace is None)
+    course = current_course()
+    chosen = [course.find(name).name for name in names or course.puzzles]
+    folder = someones_workspace(workspace) if workspace and not solution else None
     reports = []
     for name in chosen:
-        reports.append(report := check_one(name, solution, workspace=folder))
+        reports.append(report := check_subject(name, solution=solution, workspace=folder))
         if not as_json:
             whole = describe(report)
-            show(
-                whole
-                if names
-                else Document(whole.title, whole.parts[: report.status == "failed"], whole.tone)
-            )
+            first = whole.parts[:1] if report.status == Status.FAILED else []
+            show(whole if names else Document(whole.title, first, whole.tone))
     statuses = [report.status for report in reports]
     if as_json:
         print(json.dumps([report.as_json() for report in reports], indent=1))
     elif len(reports) > 1:
-        show(Document(f"{statuses.count('passed')} of {len(reports)} pass"))
-    if {"failed", "not yet"} & set(statuses):
+        show(Document(f"{statuses.count(Status.PASSED)} of {len(reports)} pass"))
+    if {Status.FAILED, Status.NOT_YET} & set(statuses):
         raise typer.Exit(FAILED)
-    raise typer.Exit(NOT_CHECKED if "not checked" in statuses else 0)
+    raise typer.Exit(NOT_CHECKED if Status.NOT_CHECKED in statuses else 0)
 
 
 @app.command()
@@ -148,17 +152,19 @@ def bench(
     """Time these puzzles against size, print the table, and save the plot."""
     from warpbook.display.progress import ProgressLine
     from warpbook.display.race_plot import RacePlot
-    from warpbook.timing import bench as timing
-    from warpbook.timing import peer_cases, race_record, records
+    from warpbook.timing import peer_cases, race_record
     from warpbook.timing.peers import race
+    from warpbook.workspace import timings
 
     if record:
-        path = out or (race_record.PATH if peers else records.PATH)
+        path = out or (race_record.PATH if peers else current_course().records)
         if peers:
             race_record.save(race(peer_cases.MAIN, ProgressLine()), path)
+            title = "Recorded the race"
         else:
-            timing.record(ProgressLine(), path)
-        return show(Document("Recorded", [FileLink("See ", path.absolute())], "good"))
+            count = timings.record(current_course(), path, ProgressLine())
+            title = f"Recorded {plural(count, 'curve')}. All others were fresh."
+        return show(Document(title, [FileLink("See ", path.absolute())], "good"))
     if sweep:
         plot = RacePlot(race(peer_cases.MAIN * peers + peer_cases.SWEEP, ProgressLine()))
     else:

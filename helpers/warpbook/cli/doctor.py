@@ -5,6 +5,7 @@ import sys
 
 from warpbook.checking.check import check
 from warpbook.compiler import assembly, nvrtc
+from warpbook.course.course import own_course
 from warpbook.errors import WarpbookError
 from warpbook.gpu import probe
 
@@ -43,7 +44,7 @@ def examine() -> tuple[list[tuple[str, str]], list[str]]:
 
 
 def _trial() -> str:
-    report = check("add_10", solution=True)
+    report = check(own_course().find("add_10").problem)
     if not report.passed:
         raise WarpbookError(f"The solution of add_10 fails here: {report.findings[0]}")
     return f"passes on the {report.card}" if report.card else "passes in the simulator"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import watchfiles
 
-from warpbook.checking.check import check
 from warpbook.display.document import Document, FileLink, Part, Text
 from warpbook.display.reports import describe
+from warpbook.workspace.checks import check_subject
 from warpbook.workspace.folder import Workspace
 from warpbook.workspace.puzzles import PuzzleFile, puzzles, states
 
@@ -25,7 +25,7 @@ def reports_on_save(workspace: Workspace) -> Iterator[Document]:
         if not saved and current and any(path.suffix in (".cuh", ".h") for path in paths):
             saved = [current]
         for current in saved:
-            report = check(current.name, workspace=workspace)
+            report = check_subject(current.name, workspace=workspace)
             yield describe(report)
             if report.passed:
                 yield from _announce_next(workspace)

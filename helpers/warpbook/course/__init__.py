@@ -1,1 +1,1 @@
-"""The puzzles, each declared once: file, host code, cases, reference, budget, hints."""
+"""A course: a folder of puzzles. Ours and a teacher's are read in the same way."""

@@ -1,23 +1,23 @@
-"""The declaration of a puzzle, and the starter that follows from it."""
+"""A puzzle: a Problem with its teaching text, and the starter that follows from its solution."""
 
 import difflib
 import re
 import textwrap
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
+from typing import Self
 
-from warpbook.course.budget import Budget
-from warpbook.course.cases import Case
-from warpbook.course.jobs.base import Job
-from warpbook.course.ladders import Ladder
-from warpbook.files import course_root
+from warpbook.errors import ProblemError
+from warpbook.problem.problem import Problem
+from warpbook.words import plural
 
-Launcher = Callable[..., None]
+STARTERS_FOLDER = Path("cuda_src", "starters")
+"""Where a course that was handed out without its solutions keeps its starters."""
 
 _YOUR_CODE = re.compile(
-    r"^(?P<open>(?P<indent> *)// YOUR CODE STARTS HERE\n)(?P<answer>.*?)"
-    r"(?P<close>^ *// YOUR CODE ENDS HERE\n)",
+    r"^(?P<open>(?P<indent>[ \t]*)// YOUR CODE STARTS HERE *\n)(?P<answer>.*?)"
+    r"(?P<close>^[ \t]*// YOUR CODE ENDS HERE *$\n?)",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -28,53 +28,66 @@ def _code_lines(text: str) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Puzzle:
-    name: str
-    chapter: str
+    problem: Problem
+    """Its file's name is the puzzle's. Once the course is read, its path is the solution's."""
+    _: KW_ONLY
     title: str
     task: str
-    job: Job
-    launch: Launcher
-    starter: str | Sequence[str]
+    starter: str | Sequence[str] = "// TODO"
     """What stands in place of the answer: one text for each bracketed part of the solution."""
-    cases: Sequence[Case]
-    """Small enough to simulate, smallest first."""
-    large_cases: Sequence[Case]
-    """Only for a GPU."""
-    budget: Budget
-    picture: Case
-    view: str
-    hints: Sequence[str]
-    explanation: str
-    kernel_names: Sequence[str] = ()
-    ladder: Ladder | None = None
+    hints: Sequence[str] = ()
+    explanation: str = ""
     rungs: Sequence[str] = ()
     """The earlier puzzles that its timing is shown beside."""
-    arch: int = 75
-    repeats: bool = False
-    """Whether a second launch must give the same bits as the first."""
     host_is_puzzle: bool = False
-    more_budgets: Sequence[Budget] = ()
-    """On other inputs, where the host code has to choose well for each."""
+    chapter: str = ""
+    root: Path = Path()
+    """The course's folder."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.problem, Problem):
+            raise ProblemError(f"A Puzzle begins with a wb.Problem, and got {self.problem!r}.")
+        if isinstance(self.hints, str):
+            raise ProblemError(f"The hints of {self.name} go in a list.")
+
+    def placed(self, root: Path, chapter: str) -> Self:
+        path = root / "cuda_src" / "solutions" / chapter / self.problem.path.name
+        return replace(self, problem=self.problem.changed(path=path), chapter=chapter, root=root)
 
     @property
-    def kernels(self) -> tuple[str, ...]:
-        return tuple(self.kernel_names or (self.name,))
+    def name(self) -> str:
+        return self.problem.name
 
     @property
     def file(self) -> Path:
         """Its place under cuda_src/puzzles/ and cuda_src/solutions/."""
-        return Path(self.chapter, f"{self.name}.cu")
+        return Path(self.chapter, self.problem.path.name)
 
     @property
     def solution_path(self) -> Path:
-        return course_root() / "cuda_src" / "solutions" / self.file
+        return self.problem.path
+
+    @property
+    def has_solution(self) -> bool:
+        return self.solution_path.is_file()
+
+    def require_solution(self) -> None:
+        if not self.has_solution:
+            raise ProblemError(
+                f"This course comes without a solution to {self.name}: there is no "
+                f"{self.solution_path}."
+            )
 
     @property
     def solution_text(self) -> str:
-        return self.solution_path.read_text(encoding="utf-8")
+        self.require_solution()
+        return _text_of(self.solution_path)
 
     @property
     def starter_text(self) -> str:
+        stored = self.root / STARTERS_FOLDER / self.file
+        if not self.has_solution and stored.is_file():
+            return _text_of(stored)
         return self.with_answer(self.starter)
 
     @property
@@ -84,11 +97,39 @@ class Puzzle:
         return sum(line.startswith("+") for line in diff)
 
     def with_answer(self, answer: str | Sequence[str]) -> str:
-        """The file, with these texts between its pairs of markers."""
-        parts = iter([answer] if isinstance(answer, str) else answer)
+        """The file, with these texts between its pairs of markers. One text serves for all."""
+        solution = self.solution_text
+        count = len(answer_spans(solution))
+        parts = [answer] * count if isinstance(answer, str) else list(answer)
+        if not count or len(parts) != count:
+            raise ProblemError(
+                f"{self.solution_path} has {plural(count, 'part')} between lines that say "
+                "`// YOUR CODE STARTS HERE` and `// YOUR CODE ENDS HERE`. It needs at least "
+                "one, and the starter a text for each."
+            )
 
-        def replace(match: re.Match[str]) -> str:
-            text = textwrap.dedent(next(parts)).strip() + "\n"
+        def filled(match: re.Match[str]) -> str:
+            text = textwrap.dedent(parts.pop(0)).strip() + "\n"
             return match["open"] + textwrap.indent(text, match["indent"]) + match["close"]
 
-        return _YOUR_CODE.sub(replace, self.solution_text)
+        return _YOUR_CODE.sub(filled, solution)
+
+    def lines_in_doubt(self, text: str) -> list[range]:
+        """The learner's lines of a file, if all the rest of it is as it was handed out."""
+        if _code_lines(_YOUR_CODE.sub("", text)) != _code_lines(
+            _YOUR_CODE.sub("", self.starter_text)
+        ):
+            return []
+        return [
+            range(text.count("\n", 0, start) + 1, text.count("\n", 0, end) + 1)
+            for start, end in answer_spans(text)
+        ]
+
+
+def answer_spans(text: str) -> list[tuple[int, int]]:
+    """Where in a file's text the learner's parts begin and end."""
+    return [match.span("answer") for match in _YOUR_CODE.finditer(text)]
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")

@@ -1,25 +1,24 @@
 """PTX and SASS beside the source lines."""
 
 import re
-from pathlib import Path
 
+from warpbook.checking.kernel_names import compile_problem
 from warpbook.compiler.assembly import ptx_by_line, sass_by_line
-from warpbook.compiler.build import Target, build
-from warpbook.compiler.source import read_source
-from warpbook.course.puzzle import Puzzle
+from warpbook.compiler.build import Target
 from warpbook.display.document import Document, Part, Table, Text
 from warpbook.gpu import probe
+from warpbook.problem.problem import Problem
 
 _MEMORY = re.compile(r"\b((ld|st|atom|red)\.(?!param)|(LD|ST|ATOM)[GSL]\b|REDG?\.)")
 
 
-def listing(puzzle: Puzzle, path: Path, memory_only: bool) -> Document:
+def listing(problem: Problem, memory_only: bool) -> Document:
     status = probe.status()
-    arch = max(status.driver.arch, puzzle.arch) if status.usable and status.driver else 90
-    (built,) = build(read_source(path), puzzle.kernels, Target(arch))
+    arch = max(status.driver.arch, problem.arch) if status.usable and status.driver else 90
+    (built,) = compile_problem(problem, problem.read(), Target(arch))
     source = ["(set-up)", *built.source.text.split("\n")]
     parts: list[Part] = []
-    for kernel in puzzle.kernels:
+    for kernel in built.signatures:
         listings, rows = (ptx_by_line(built, kernel), sass_by_line(built, kernel)), []
         for line in sorted(listings[0].keys() | listings[1].keys()):
             cells = [
@@ -33,4 +32,4 @@ def listing(puzzle: Puzzle, path: Path, memory_only: bool) -> Document:
             Text(f"`{built.signatures[kernel]}`"),
             Table(("line", "source", "PTX", "SASS"), rows, is_code=True),
         ]
-    return Document(f"{puzzle.name}, compiled for sm_{arch}", parts)
+    return Document(f"{problem.name}, compiled for sm_{arch}", parts)

@@ -1,16 +1,15 @@
 """The functions that a notebook calls. Each imports only what it needs, so the first is quick."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warpbook.course.catalog import find
-from warpbook.course.puzzle import Launcher
 from warpbook.display import pages
 from warpbook.display.document import Document, Text
 from warpbook.display.progress import ProgressLine
 from warpbook.errors import CompileError
+from warpbook.problem.host import Launcher
 from warpbook.workspace.folder import find_workspace
 from warpbook.workspace.puzzles import open_puzzle
+from warpbook.workspace.subjects import Subject, problem_of
 
 if TYPE_CHECKING:
     from warpbook.display.pictures.picture import Picture
@@ -24,30 +23,31 @@ def show(name: str) -> Document:
     return pages.task(open_puzzle(name))
 
 
-def check(name: str, solution: bool = False, launch: Launcher | None = None) -> "ShownReport":
-    """Check your file, or the solution. `launch` is host code of your own to check it with."""
-    from warpbook.checking import check as checking
+def check(name: Subject, solution: bool = False, launch: Launcher | None = None) -> "ShownReport":
+    """Check a Problem, or a puzzle's file or solution. `launch` is other host code for it."""
     from warpbook.display.reports import ShownReport
+    from warpbook.workspace.checks import check_subject
 
-    return ShownReport(**vars(checking.check(name, solution, launch)))
+    return ShownReport(**vars(check_subject(name, solution=solution, launch=launch)))
 
 
 def draw(
-    name: str, view: str | None = None, solution: bool = False, launch: Launcher | None = None
+    name: Subject, view: str | None = None, solution: bool = False, launch: Launcher | None = None
 ) -> "Picture | Document":
     """A picture of what your kernel did. The views: threads, flow, sectors, banks, traffic."""
-    from warpbook.display.pictures.picture import draw_puzzle
+    from warpbook.display.pictures import picture
 
+    problem = problem_of(name, solution, launch)
     try:
-        return draw_puzzle(find(name), _path(name, solution), view, launch)
+        return picture.draw(problem, view)
     except CompileError as error:
-        return _does_not_compile(name, error)
+        return _does_not_compile(problem.name, error)
 
 
 def bench(
-    *names: str, solution: bool = False, launch: Launcher | None = None, peers: bool = False
+    *names: Subject, solution: bool = False, launch: Launcher | None = None, peers: bool = False
 ) -> "TimingPlot | RacePlot":
-    """Plot the time of these puzzles against size. With `peers`, race wb.ops and the libraries."""
+    """Plot the time of these kernels against size. With `peers`, race wb.ops and the libraries."""
     if peers:
         from warpbook.display.race_plot import RacePlot
         from warpbook.loading import has_gpu
@@ -58,18 +58,20 @@ def bench(
         return RacePlot(race(MAIN, ProgressLine()) if has_gpu() else race_record.load())
     from warpbook.display.timing_plot import TimingPlot
     from warpbook.timing import bench as timing
+    from warpbook.workspace.timings import line_up
 
-    return TimingPlot(**vars(timing.bench(names, ProgressLine(), solution, launch)))
+    return TimingPlot(**vars(timing.bench(line_up(names, solution, launch), ProgressLine())))
 
 
-def assembly(name: str, solution: bool = False, memory_only: bool = False) -> Document:
+def assembly(name: Subject, solution: bool = False, memory_only: bool = False) -> Document:
     """PTX and SASS beside the source lines; with `memory_only`, just the loads and stores."""
     from warpbook.display.assembly import listing
 
+    problem = problem_of(name, solution)
     try:
-        return listing(find(name), _path(name, solution), memory_only)
+        return listing(problem, memory_only)
     except CompileError as error:
-        return _does_not_compile(name, error)
+        return _does_not_compile(problem.name, error)
 
 
 def hint(name: str) -> Document:
@@ -90,10 +92,6 @@ def reset(name: str) -> Document:
 def progress() -> Document:
     """Which puzzles pass, as their files are now."""
     return pages.progress(find_workspace())
-
-
-def _path(name: str, solution: bool) -> Path:
-    return find(name).solution_path if solution else open_puzzle(name).path
 
 
 def _does_not_compile(name: str, error: CompileError) -> Document:

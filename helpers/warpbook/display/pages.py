@@ -6,25 +6,23 @@ import textwrap
 from pathlib import Path
 
 from warpbook.compiler.source import read_source
-from warpbook.course.catalog import PUZZLES
 from warpbook.course.puzzle import Puzzle
 from warpbook.display.document import Code, Document, FileLink, Fold, Part, Table, Text
 from warpbook.errors import CompileError
-from warpbook.workspace.folder import Workspace
+from warpbook.problem.budget import MEASURES
+from warpbook.problem.problem import Problem
+from warpbook.words import plural
+from warpbook.workspace.folder import Workspace, current_course
 from warpbook.workspace.puzzles import PuzzleFile, states
 
 
 def task(file: PuzzleFile) -> Document:
-    puzzle, length = file.puzzle, file.puzzle.answer_lines
-    limits = "; ".join(f"{limit.most:,} {limit.label}" for limit in puzzle.budget.limits)
+    puzzle, problem = file.puzzle, file.puzzle.problem
     host = Code(_host_code(puzzle), "python")
     parts: list[Part] = [
         Text(puzzle.task),
-        FileLink(
-            f"The answer takes about {length} new or changed line{'s' * (length > 1)}, in ",
-            file.path,
-        ),
-        Text(f"The budget, on {puzzle.budget.case.label}, is at most: {limits}."),
+        FileLink(_where_to_answer(puzzle), file.path),
+        *map(Text, _demands(problem)),
         Code(_text_of(file.path), "cuda", numbered=True),
         *(
             [Fold("The course's host code, if you are stuck", [host], in_terminal=False)]
@@ -36,11 +34,28 @@ def task(file: PuzzleFile) -> Document:
     return Document(f"{puzzle.name}: {puzzle.title}", parts)
 
 
+def _where_to_answer(puzzle: Puzzle) -> str:
+    if not puzzle.has_solution:
+        return "Write your answer in "
+    return f"The answer takes about {plural(puzzle.answer_lines, 'new or changed line')}, in "
+
+
+def _demands(problem: Problem) -> list[str]:
+    demands = [f"It must be right for {problem.conditions}."] if problem.conditions else []
+    for budget in problem.budgets:
+        limits = "; ".join(
+            f"{most:,} {MEASURES[name].label}" for name, most in budget.limits.items()
+        )
+        demands.append(f"The budget, on {problem.label(budget.case)}, is at most: {limits}.")
+    return demands
+
+
 def _host_code(puzzle: Puzzle) -> str:
     """With the values that a shared launch function was made for."""
-    settings = inspect.getclosurevars(puzzle.launch).nonlocals
+    settings = inspect.getclosurevars(puzzle.problem.launch).nonlocals
     lines = "".join(f"{name} = {value!r}\n" for name, value in settings.items())
-    return lines + "\n" * bool(lines) + textwrap.dedent(inspect.getsource(puzzle.launch))
+    code = textwrap.dedent(inspect.getsource(puzzle.problem.launch))
+    return f"{lines}\n{code}" if lines else code
 
 
 def _text_of(path: Path) -> str:
@@ -51,6 +66,8 @@ def _text_of(path: Path) -> str:
 
 
 def hints(file: PuzzleFile) -> Document:
+    if not file.puzzle.hints:
+        return Document(f"{file.name} has no hints", tone="calm")
     seen, total = file.reveal_hint(), len(file.puzzle.hints)
     parts: list[Part] = [Text(f"{number}. {hint}") for number, hint in enumerate(seen, 1)]
     more = (
@@ -87,16 +104,16 @@ def reset(file: PuzzleFile) -> Document:
 
 def listing(workspace: Workspace | None) -> Document:
     known = states(workspace) if workspace else {}
-    rows = [(p.chapter[:2], p.name, p.title, known.get(p.name, "")) for p in PUZZLES.values()]
-    return Document(
-        f"{len(rows)} puzzles", [Table(("", "puzzle", "", "state" * bool(known)), rows)]
-    )
+    puzzles = current_course().puzzles.values()
+    rows = [(p.chapter.split("_")[0], p.name, p.title, known.get(p.name, "")) for p in puzzles]
+    headers = ("", "puzzle", "", "state" if known else "")
+    return Document(plural(len(rows), "puzzle"), [Table(headers, rows)])
 
 
 def progress(workspace: Workspace) -> Document:
-    known, rows = states(workspace), []
-    for chapter in dict.fromkeys(puzzle.chapter for puzzle in PUZZLES.values()):
-        names = [puzzle.name for puzzle in PUZZLES.values() if puzzle.chapter == chapter]
+    known, rows, puzzles = states(workspace), [], workspace.course.puzzles.values()
+    for chapter in dict.fromkeys(puzzle.chapter for puzzle in puzzles):
+        names = [puzzle.name for puzzle in puzzles if puzzle.chapter == chapter]
         waiting = [name for name in names if known[name] != "passed"]
         dots = "".join("○" if name in waiting else "●" for name in names)
         rows.append((chapter, dots, f"{waiting[0]} ({known[waiting[0]]})" if waiting else "done"))

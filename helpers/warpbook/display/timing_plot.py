@@ -1,7 +1,7 @@
 """Time and bandwidth against size."""
 
 import textwrap
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from functools import cached_property
 from itertools import cycle
 from typing import Any
@@ -12,7 +12,6 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from warpbook.course.budget import MEASURES, measure
 from warpbook.display.document import Document, Table, Text
 from warpbook.display.figures import (
     BLUE,
@@ -27,6 +26,7 @@ from warpbook.display.figures import (
     literal,
     new_figure,
 )
+from warpbook.problem.budget import MEASURES
 from warpbook.timing.results import Benchmark, Series
 
 _LOOKS = [(BLUE, "o"), (ORANGE, "s"), (GREEN, "^"), (PINK, "v"), (SKY, "D"), (RED, "P")]
@@ -37,7 +37,7 @@ class TimingPlot(Benchmark, Shown):
     def rows(self) -> list[dict[str, Any]]:
         """One record for each point, such as pandas.DataFrame takes."""
         return [
-            {"kernel": series.name, "role": series.role, **asdict(point), "gbps": point.gbps}
+            {"kernel": series.name, "role": str(series.role), **asdict(point), "gbps": point.gbps}
             for series in self.series
             for point in series.points
         ]
@@ -84,7 +84,7 @@ def _short(size: float, _: Any = None) -> str:
 def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
     """Marker and dash tell the curves apart without colour. The learner's own is the heavy one."""
     names = dict.fromkeys(
-        s.name for role in ("solution", "rung") for s in all_series if s.role == role
+        s.name for role in ("solution", "rung", "problem") for s in all_series if s.role == role
     )
     looks, crosses = dict(zip(names, cycle(_LOOKS))), cycle("x+")
     styles: list[dict[str, Any]] = []
@@ -93,6 +93,7 @@ def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
         by_role: dict[str, dict[str, Any]] = {
             "yours": {"linewidth": 6, "alpha": 0.35, "markersize": 11},
             "solution": {"linewidth": 2},
+            "problem": {"linewidth": 2},
             "rung": {"linestyle": "--", "markerfacecolor": "white", "markersize": 8.5},
             "library": {"linestyle": ":"},
         }
@@ -105,10 +106,13 @@ def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
 
 def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
     time_axes, speed_axes = panel.subplots(1, 2)
+    in_flops = all(point.flops for series in result.series for point in series.points)
     for series, style in zip(result.series, _styles(result.series), strict=True):
-        points = np.array([astuple(point) for point in series.points]).reshape(-1, 5)
-        at, times = points[:, 0], points[:, 2:]  # the median, the fastest and the slowest
-        for axes, values in ((time_axes, times), (speed_axes, points[:, 1:2] / times / 1000)):
+        at = [point.size for point in series.points]
+        times = np.array([(p.microseconds, p.fastest, p.slowest) for p in series.points])
+        work = np.array([point.flops if in_flops else point.bytes for point in series.points])
+        times = times.reshape(-1, 3)
+        for axes, values in ((time_axes, times), (speed_axes, work[:, None] / times / 1000)):
             axes.plot(at, values[:, 0], label=series.label, **style)
             axes.fill_between(
                 at, values[:, 1], values[:, 2], color=style["color"], alpha=0.15, lw=0
@@ -116,12 +120,12 @@ def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
     longest = max((series.points for series in result.series), key=len)
     sizes, moved = [point.size for point in longest], np.array([point.bytes for point in longest])
     copy = {"color": GREY, "linestyle": "-.", "linewidth": 1.2}
-    speed_axes.axhline(
-        result.card.copy_gbps, label=f"device copy, {result.card.copy_gbps:,.0f} GB/s", **copy
-    )
+    if not in_flops:
+        speed_axes.axhline(result.card.copy_gbps, **copy)
     time_axes.set(yscale="log", ylabel="microseconds (lower is better)")
     floor = time_axes.get_ylim()[0]
-    time_axes.plot(sizes, moved / result.card.copy_gbps / 1000, **copy)
+    copy_label = f"device copy, {result.card.copy_gbps:,.0f} GB/s"
+    time_axes.plot(sizes, moved / result.card.copy_gbps / 1000, label=copy_label, **copy)
     time_axes.set_ylim(bottom=max(min(floor, 0.8 * moved[-1] / result.card.copy_gbps / 1000), 1))
     decades = np.ptp(np.log10(time_axes.get_ylim()))
     time_axes.yaxis.set_major_locator(
@@ -130,11 +134,12 @@ def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
     time_axes.yaxis.set_minor_locator(NullLocator())
     time_axes.yaxis.set_major_formatter("{x:,.0f}")
     speed_axes.yaxis.set_major_formatter("{x:,.0f}")
-    speed_axes.set(ylabel="useful GB/s (higher is better)", ylim=(0, None))
+    unit = "GFLOP/s" if in_flops else "useful GB/s"
+    speed_axes.set(ylabel=f"{unit} (higher is better)", ylim=(0, None))
     for axes in (time_axes, speed_axes):
         _frame(axes, result, sizes, moved)
     panel.suptitle(result.caption, fontweight="bold")
-    handles, labels = speed_axes.get_legend_handles_labels()
+    handles, labels = time_axes.get_legend_handles_labels()
     panel.legend(
         handles,
         labels,
@@ -171,7 +176,9 @@ def _frame(axes: Axes, result: Benchmark, sizes: list[int], moved: np.ndarray) -
 
 def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
     """What the budget limits, any atomics, and whatever tells the two kernels apart."""
-    costs = {name: [measure(name, each) for each in result.counts.values()] for name in MEASURES}
+    costs = {
+        name: [MEASURES[name].of(each) for each in result.counts.values()] for name in MEASURES
+    }
     differing = (name for name, values in costs.items() if max(values) > 1.1 * min(values))
     shown = [
         name
@@ -191,7 +198,7 @@ def _draw_counts(panel: SubFigure, result: Benchmark) -> None:
             xticks=[],
             ylim=(len(values) - 0.4, -0.6),
         )
-        axes.set_title(textwrap.fill(MEASURES[name][0], 22), fontsize=9, loc="left")
+        axes.set_title(textwrap.fill(MEASURES[name].label, 22), fontsize=9, loc="left")
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     panel.suptitle(
         textwrap.fill(f"Counted in the simulator: {result.counted_on}", 120),

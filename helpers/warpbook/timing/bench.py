@@ -1,121 +1,131 @@
-"""Puts a timing plot's curves together: the learner's, the solution, earlier rungs and CuPy."""
+"""Puts a timing plot's curves together: measured where there is a card, and else recorded."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from warpbook.checking.check import check, usable_card
+from warpbook.checking.kernel_names import compile_problem
+from warpbook.checking.on_gpu import Device, usable_device
 from warpbook.checking.report import Report
-from warpbook.compiler.build import Target, build
-from warpbook.compiler.source import read_source
-from warpbook.course.catalog import PUZZLES, find
-from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.errors import ArgumentError, SetupError
+from warpbook.problem.ladder import Ladder
+from warpbook.problem.problem import Problem
 from warpbook.timing import records
-from warpbook.timing.measure import Entry, Progress, card_facts, measure
-from warpbook.timing.results import Benchmark, Series
+from warpbook.timing.measure import Entry, Progress, card_facts, measure, moved_bytes, weightless
+from warpbook.timing.results import Benchmark, Role, Series
 
-MAX_NAMES = 6
+_SMALLEST_SIZE = 32
+_LARGEST_BYTES = 512 << 20
+_LONGEST_REFERENCE_SECONDS = 0.5
 
 
-def bench(
-    names: Sequence[str],
-    progress: Progress,
-    solution: bool = False,
-    launch: Launcher | None = None,
-) -> Benchmark:
-    """With `solution`, the learner's files are left out. `launch` is for the last name."""
-    puzzles = _timed_puzzles(names)
-    last, entries, notes = puzzles[-1], _course_entries(puzzles), list[str]()
-    reports = (
-        [] if solution else [check(p.name, launch=launch if p is last else None) for p in puzzles]
-    )
-    if waiting := [report.name for report in reports if not report.passed]:
+@dataclass
+class Lineup:
+    """What a plot is to show."""
+
+    checked: list[tuple[Entry, Report]] = field(default_factory=list)
+    """The user's files, which are timed only if they pass."""
+    trusted: list[Entry] = field(default_factory=list)
+    """Solutions, which `records` has the timings of."""
+    records: Path | None = None
+    counted: dict[str, Report] = field(default_factory=dict)
+    """Checks of one problem, by label, whose counts are shown where there is no card."""
+    counted_problem: Problem | None = None
+
+
+def ladder_of(problem: Problem) -> Ladder:
+    """Where it has no sizes, they double until the arrays are large or the reference is slow."""
+    if problem.ladder is None:
+        raise ArgumentError(f"{problem.name} has no timing plot.")
+    if problem.ladder.sizes:
+        return problem.ladder
+    sizes, moved = [_SMALLEST_SIZE], list[int]()
+    while True:
+        began = time.perf_counter()
+        moved.append(moved_bytes(problem, problem.ladder.inputs(weightless, sizes[-1])))
+        growth = moved[-1] / moved[-2] if len(moved) > 1 else 2
+        is_slow = time.perf_counter() - began > _LONGEST_REFERENCE_SECONDS
+        if is_slow or moved[-1] * growth > _LARGEST_BYTES or sizes[-1] >= _LARGEST_BYTES:
+            return replace(problem.ladder, sizes=sizes[::-1][:: 1 + len(sizes) // 12][::-1])
+        sizes.append(2 * sizes[-1])
+
+
+def bench(lineup: Lineup, progress: Progress) -> Benchmark:
+    everyone = [*lineup.trusted, *(entry for entry, _ in lineup.checked)]
+    if len({entry.ladder.axis for entry in everyone}) > 1:
+        raise ArgumentError("These are timed against different axes. Plot them apart.")
+    notes, entries = list[str](), [*lineup.trusted, *library_entries(everyone)]
+    if waiting := [entry.series.name for entry, report in lineup.checked if not report.passed]:
         notes.append(f"Only kernels that pass are timed. Not yet: your {', '.join(waiting)}.")
-    card = usable_card(max(puzzles, key=lambda each: each.arch), notes)
-    if card is None:
-        facts = records.fill_from_records(entries)
-    else:
-        entries = [_built(entry, card.arch) for entry in entries]
-        for puzzle, report in zip(puzzles, reports, strict=False):
+    device = usable_device(max(entry.problem.arch for entry in everyone), notes)
+    if device:
+        entries = [_built(entry, device) for entry in entries]
+        for entry, report in lineup.checked:
             if report.passed:
-                own_launch = launch if launch and puzzle is last else puzzle.launch
-                entries.append(
-                    Entry(Series(puzzle.name, "yours"), puzzle, report.gpu_build, own_launch)
-                )
+                entries.append(replace(entry, builds=report.device_builds))
         facts = card_facts()
         notes += measure(entries, progress)
+    else:
+        recorded = records.fill_from_records(entries, lineup.records) if lineup.records else None
+        if recorded is None:
+            raise SetupError("Timing takes a GPU, and nothing was recorded for these kernels.")
+        facts = recorded
     if stale := [entry.series.name for entry in entries if entry.series.stale]:
         notes.append(
             f"Stale: {', '.join(stale)} changed after being recorded. "
             "On a GPU, `warpbook bench --record` records the timings again."
         )
-    title = " and ".join(dict.fromkeys(entry.ladder.title for entry in entries))
+    title = " and ".join(dict.fromkeys(entry.ladder.title for entry in everyone))
     series = [entry.series for entry in entries]
-    result = Benchmark(title, entries[0].ladder.axis, facts, card is None, series, notes=notes)
-    if card is None:
-        _add_counts(result, puzzles, reports)
+    result = Benchmark(title, everyone[0].ladder.axis, facts, device is None, series, notes=notes)
+    if device is None:
+        _add_counts(result, lineup)
     return result
 
 
-def record(progress: Progress, path: Path) -> None:
-    card = usable_card(max(PUZZLES.values(), key=lambda each: each.arch), [])
-    if card is None:
-        raise SetupError("Recording the timings takes a GPU of sm_90 or later.")
-    entries = [
-        entry for each in PUZZLES.values() if each.ladder for entry in _course_entries([each])
-    ]
-    entries = [_built(entry, card.arch) for entry in records.distinct(entries)]
-    facts = card_facts()
-    if notes := measure(entries, progress):
+def library_entries(entries: Sequence[Entry]) -> list[Entry]:
+    """One for each ladder that has a library."""
+    by_ladder = {entry.ladder.name: entry for entry in entries if entry.ladder.library}
+    libraries = []
+    for name, entry in by_ladder.items():
+        label = entry.ladder.library_name
+        series = Series(label if len(by_ladder) == 1 else f"{label}, {name}", Role.LIBRARY)
+        libraries.append(replace(entry, series=series))
+    return libraries
+
+
+def record(entries: Sequence[Entry], kept: Path, path: Path, progress: Progress) -> int:
+    """Time the entries that `kept` lacks or has stale, and write them all. Returns how many."""
+    arch = max(entry.problem.arch for entry in entries)
+    device = usable_device(arch, [])
+    if device is None:
+        raise SetupError(f"Recording the timings takes a GPU of sm_{arch} or later.")
+    entries = list({records.key(e): e for e in (*entries, *library_entries(entries))}.values())
+    facts = records.fill_from_records(entries, kept)
+    if facts is None or facts.name != device.name:  # the curves of a plot share one card
+        facts, due = card_facts(), entries
+    else:
+        due = [entry for entry in entries if entry.series.stale or not entry.series.points]
+    for entry in due:
+        entry.series.points = []
+    if notes := measure([_built(entry, device) for entry in due], progress):
         raise SetupError("Nothing was recorded. " + " ".join(notes))
     records.save(entries, facts, path)
+    return len(due)
 
 
-def _timed_puzzles(names: Sequence[str]) -> list[Puzzle]:
-    puzzles = list(dict.fromkeys(map(find, names)))
-    if not 1 <= len(puzzles) <= MAX_NAMES:
-        raise ArgumentError(f"bench takes the names of 1 to {MAX_NAMES} puzzles.")
-    for puzzle in puzzles:
-        if puzzle.ladder is None:
-            timed = [p.name for p in PUZZLES.values() if p.ladder and p.chapter == puzzle.chapter]
-            raise ArgumentError(
-                f"{puzzle.name} has no timing plot. In its chapter: {', '.join(timed)}."
-            )
-    if len({puzzle.ladder.axis for puzzle in puzzles if puzzle.ladder}) > 1:
-        raise ArgumentError("These puzzles are timed against different axes. Plot them apart.")
-    return puzzles
-
-
-def _course_entries(puzzles: list[Puzzle]) -> list[Entry]:
-    """One puzzle brings its earlier rungs along. Several are their own company."""
-    rungs = puzzles[0].rungs if len(puzzles) == 1 else ()
-    entries = [Entry(Series(name, "rung"), puzzles[0]) for name in rungs]
-    entries += [Entry(Series(puzzle.name, "solution"), puzzle) for puzzle in puzzles]
-    problems = {puzzle.ladder.name: puzzle for puzzle in puzzles if puzzle.ladder}
-    for name, puzzle in problems.items():
-        entries.append(
-            Entry(Series("CuPy" if len(problems) == 1 else f"CuPy, {name}", "library"), puzzle)
-        )
-    return entries
-
-
-def _built(entry: Entry, arch: int) -> Entry:
-    if entry.series.role == "library":
+def _built(entry: Entry, device: Device) -> Entry:
+    if entry.series.role is Role.LIBRARY:
         return entry
-    puzzle = PUZZLES[entry.series.name]
-    (built,) = build(read_source(puzzle.solution_path), puzzle.kernels, Target(arch))
-    return replace(entry, build=built, launch=puzzle.launch)
+    problem = entry.problem
+    return replace(entry, builds=compile_problem(problem, problem.read(), *device.targets))
 
 
-def _add_counts(result: Benchmark, puzzles: list[Puzzle], reports: list[Report]) -> None:
-    """Counts are comparable only on the same input, so they are for the last puzzle alone."""
-    last = puzzles[-1]
-    for label, report in (
-        ("yours", reports[-1] if reports else None),
-        ("solution", check(last.name, solution=True)),
-    ):
-        if report and report.counts:
-            result.counts[label] = report.counts
-    result.budgeted = tuple(limit.measure for limit in last.budget.limits)
-    result.counted_on = f"{last.name} on {last.budget.case.label}"
+def _add_counts(result: Benchmark, lineup: Lineup) -> None:
+    problem = lineup.counted_problem
+    if problem is None or not problem.budgets:
+        return
+    result.counts = {label: each.counts for label, each in lineup.counted.items() if each.counts}
+    result.budgeted = tuple(problem.budgets[0].limits)
+    result.counted_on = f"{problem.name} on {problem.label(problem.budgets[0].case)}"

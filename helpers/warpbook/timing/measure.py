@@ -10,13 +10,13 @@ import numpy as np
 
 from warpbook.checking import on_gpu
 from warpbook.compiler.build import Build
-from warpbook.course.cases import Inputs
-from warpbook.course.catalog import PUZZLES
-from warpbook.course.host import Host
-from warpbook.course.ladders import Ladder
-from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.errors import KernelError, TooLargeError
-from warpbook.timing.results import CardFacts, Point, Series
+from warpbook.problem.cases import Inputs
+from warpbook.problem.host import Host
+from warpbook.problem.ladder import Ladder
+from warpbook.problem.problem import Problem
+from warpbook.problem.user_code import call_by_name, explained
+from warpbook.timing.results import CardFacts, Point, Role, Series
 
 Progress = Callable[[int, int], None]
 """Called with the points done and the points in all."""
@@ -26,20 +26,14 @@ _SPARE_SETS = 3  # for the temporary arrays of CuPy's operations
 _SLOW_MICROSECONDS = 10_000  # the next size would take four times as long
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
-    """One curve. Without a build, it is CuPy's own operation."""
+    """One curve: a problem's file and host code on a ladder, or that ladder's library."""
 
     series: Series
-    problem: Puzzle
-    """The puzzle whose ladder and job are timed."""
-    build: Build | None = None
-    launch: Launcher | None = None
-
-    @property
-    def ladder(self) -> Ladder:
-        assert self.problem.ladder
-        return self.problem.ladder
+    problem: Problem
+    ladder: Ladder
+    builds: Sequence[Build] = ()
 
 
 def card_facts() -> CardFacts:
@@ -53,19 +47,17 @@ def measure(entries: Sequence[Entry], progress: Progress) -> list[str]:
     stopped, notes = set(), []
     for done, (size, entry) in enumerate(jobs):
         progress(done, len(jobs))
-        if id(entry) in stopped:
+        if entry in stopped:
             continue
         try:
-            job = (entry.problem.name, size, entry.build, entry.launch)
-            point = on_gpu.call(_POINT_SECONDS, _time, *job)
+            point = on_gpu.call(_POINT_SECONDS, _time, entry, size)
         except (KernelError, TooLargeError) as error:
             notes.append(f"{entry.series.label} stops before size {size:,}. {error}")
             point = None
         if point:
             entry.series.points.append(point)
-        grows = entry.ladder.axis == "elements"
-        if not point or (grows and point.microseconds > _SLOW_MICROSECONDS):
-            stopped.add(id(entry))
+        if not point or (entry.ladder.grows and point.microseconds > _SLOW_MICROSECONDS):
+            stopped.add(entry)
     on_gpu.call(_POINT_SECONDS, _release)
     progress(len(jobs), len(jobs))
     return notes
@@ -86,31 +78,47 @@ def _release(gpu: Any) -> None:
     _stopwatch(gpu).release_memory()
 
 
-def _weightless(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
+def weightless(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     """Stands in for an array, to learn what a size would take before taking it."""
     return np.broadcast_to(np.zeros((), dtype), shape)
 
 
-def _time(
-    gpu: Any, problem: str, size: int, build: Build | None, launch: Launcher | None
-) -> Point | None:
+def moved_bytes(problem: Problem, inputs: Inputs) -> int:
+    """Each input read once, and each output written once."""
+    outputs = problem.job.outputs(inputs).values()
+    read = sum(value.nbytes for value in inputs.values() if isinstance(value, np.ndarray))
+    return read + sum(math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in outputs)
+
+
+def _time(gpu: Any, entry: Entry, size: int) -> Point | None:
     """None if that size does not fit the card's free memory."""
-    puzzle, watch = PUZZLES[problem], _stopwatch(gpu)
-    ladder = puzzle.ladder
-    assert ladder
-    sketch = ladder.inputs(_weightless, size)
-    outputs = puzzle.job.outputs(sketch)
-    moved = sum(getattr(each, "nbytes", 0) for each in sketch.values())
-    moved += sum(math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in outputs.values())
+    problem, ladder, watch = entry.problem, entry.ladder, _stopwatch(gpu)
+    sketch = ladder.inputs(weightless, size)
+    outputs, moved = problem.job.outputs(sketch), moved_bytes(problem, sketch)
     sets = watch.sets_needed(moved)
     if (sets + _SPARE_SETS) * moved > watch.free_bytes():
         return None
-    inputs: list[Inputs] = [ladder.inputs(watch.random, size) for _ in range(sets)]
-    if build is None or launch is None:
+    inputs = [_on_card(gpu, ladder, size, sketch) for _ in range(sets)]
+    if entry.series.role is Role.LIBRARY:
+        assert ladder.library
         calls = [partial(ladder.library, gpu.xp, **each) for each in inputs]
+        with explained("The library"):
+            calls[0]()
     else:
-        host = Host(gpu, gpu.kernels([build]), gpu.xp.empty)
+        host = Host(gpu.card.multiprocessors, gpu.kernels(entry.builds), gpu.xp.empty)
         for each in inputs:
-            each |= {name: gpu.xp.zeros(out.shape, out.dtype) for name, out in outputs.items()}
-        calls = [partial(launch, host, **each) for each in inputs]
-    return Point(size, moved, *watch.time(calls))
+            for name in outputs.keys() - each.keys():
+                each[name] = gpu.xp.zeros(outputs[name].shape, outputs[name].dtype)
+        calls = [partial(problem.launch, host, **each) for each in inputs]
+    with explained("flops"):
+        flops = float(call_by_name(ladder.flops, sketch)) if ladder.flops else 0
+    median, fastest, slowest = watch.time(calls)
+    return Point(size, moved, median, fastest, slowest, flops)
+
+
+def _on_card(gpu: Any, ladder: Ladder, size: int, sketch: Inputs) -> Inputs:
+    """A ladder that draws with NumPy has done so for the sketch already."""
+    arrays = {name: value for name, value in sketch.items() if isinstance(value, np.ndarray)}
+    if any(not value.flags.writeable for value in arrays.values()):
+        return ladder.inputs(_stopwatch(gpu).random, size)
+    return sketch | {name: gpu.xp.asarray(value) for name, value in arrays.items()}

@@ -8,7 +8,7 @@ from typing import Any
 
 from warpbook import ops
 from warpbook.backend import Array
-from warpbook.course.ladders import softmax
+from warpbook.jobs.softmax import softmax
 from warpbook.timing.peer_cases import PeerCase
 
 OURS = "warpbook"

@@ -16,7 +16,7 @@ PATH = Path(__file__).with_name("recorded_race.json")
 
 def _digest() -> str:
     kernels = sorted((course_root() / "cuda_src" / "tuned").glob("*.cu"))
-    digests = "".join(read_source(path).digest for path in kernels)
+    digests = "".join(read_source(path).code_digest for path in kernels)
     return hashlib.sha256(digests.encode()).hexdigest()
 
 

@@ -1,46 +1,59 @@
-"""The solutions' timings as recorded on a real card, each with the hash of what was timed."""
+"""Timings as recorded on a real card, each with the hash of the code that was timed."""
 
+import ast
+import hashlib
+import inspect
 import json
+import textwrap
+from collections.abc import Sequence
 from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
-from warpbook.compiler.source import read_source
-from warpbook.course.catalog import PUZZLES
 from warpbook.files import write_whole
+from warpbook.problem.host import Launcher
 from warpbook.timing.measure import Entry
-from warpbook.timing.results import CardFacts, Point
-
-PATH = Path(__file__).with_name("recorded.json")
+from warpbook.timing.results import CardFacts, Point, Role
 
 
-def _key(entry: Entry) -> str:
-    return f"{entry.ladder.name}/{entry.series.name if entry.series.role != 'library' else 'CuPy'}"
+def key(entry: Entry) -> str:
+    name = entry.ladder.library_name if entry.series.role is Role.LIBRARY else entry.series.name
+    return f"{entry.ladder.name}/{name}"
 
 
-def _digest(entry: Entry) -> str:
-    if entry.series.role == "library":
+def digest(entry: Entry) -> str:
+    """It changes with the kernel, its headers and its host code, and not with their comments."""
+    if entry.series.role is Role.LIBRARY:
         return ""
-    return read_source(PUZZLES[entry.series.name].solution_path).digest
+    parts = entry.problem.read().code_digest, _host_code(entry.problem.launch)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def fill_from_records(entries: list[Entry]) -> CardFacts:
-    document = json.loads(PATH.read_bytes())
+def _host_code(launch: Launcher) -> str:
+    code = ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(launch))))
+    used = inspect.getclosurevars(launch)
+    values = {**used.globals, **used.nonlocals}.items()
+    return f"{code} {sorted(each for each in values if isinstance(each[1], int | str | tuple))}"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes()) if path.is_file() else {"card": None, "records": {}}
+
+
+def fill_from_records(entries: Sequence[Entry], path: Path) -> CardFacts | None:
+    """Returns the card that they were recorded on, if anything was."""
+    document = _read(path)
     for entry in entries:
-        record = document["records"].get(_key(entry), {"digest": None, "points": []})
-        entry.series.points = [Point(*point) for point in record["points"]]
-        entry.series.stale = record["digest"] != _digest(entry)
-    return CardFacts(**document["card"])
+        if record := document["records"].get(key(entry)):
+            entry.series.points = [Point(*point) for point in record["points"]]
+            entry.series.stale = record["digest"] != digest(entry)
+    return CardFacts(**document["card"]) if document["card"] else None
 
 
-def distinct(entries: list[Entry]) -> list[Entry]:
-    return list({_key(entry): entry for entry in entries}.values())
-
-
-def save(entries: list[Entry], card: CardFacts, path: Path) -> None:
+def save(entries: Sequence[Entry], card: CardFacts, path: Path) -> None:
     def line(entry: Entry) -> str:
-        points: list[Any] = [[round(n, 2) for n in astuple(point)] for point in entry.series.points]
-        return f' "{_key(entry)}": {json.dumps({"digest": _digest(entry), "points": points})}'
+        points = [[round(n, 2) for n in astuple(point)] for point in entry.series.points]
+        return f' "{key(entry)}": {json.dumps({"digest": digest(entry), "points": points})}'
 
     records = ",\n".join(map(line, entries))
     write_whole(

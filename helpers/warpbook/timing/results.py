@@ -1,6 +1,7 @@
 """The numbers behind a timing plot."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from warpbook.simulator.observers.counts import Counts
 
@@ -14,25 +15,42 @@ class Point:
     """The median round."""
     fastest: float
     slowest: float
+    flops: float = 0
+    """The arithmetic that the job needs, where its ladder says."""
 
     @property
     def gbps(self) -> float:
         return self.bytes / self.microseconds / 1000
 
+    @property
+    def gflops(self) -> float:
+        return self.flops / self.microseconds / 1000
+
+
+class Role(StrEnum):
+    YOURS = "yours"
+    SOLUTION = "solution"
+    RUNG = "rung"
+    """An earlier puzzle's solution."""
+    PROBLEM = "problem"
+    """A file that is no puzzle's."""
+    LIBRARY = "library"
+
 
 @dataclass
 class Series:
     name: str
-    role: str
-    """yours, solution, rung (an earlier puzzle's solution) or library."""
+    role: Role
     points: list[Point] = field(default_factory=list)
     stale: bool = False
     """Recorded from another version of the source."""
 
     @property
     def label(self) -> str:
-        suffix = {"yours": " (yours)", "solution": " (solution)"}.get(self.role, "")
-        return self.name + suffix + " [stale]" * self.stale
+        label = (
+            f"{self.name} ({self.role})" if self.role in (Role.YOURS, Role.SOLUTION) else self.name
+        )
+        return f"{label} [stale]" if self.stale else label
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from warpbook.course.course import Course, is_course, load_course, own_course
 from warpbook.errors import WarpbookError
 from warpbook.files import write_whole
 
@@ -22,6 +23,7 @@ class WorkspaceError(WarpbookError):
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+    course: Course
 
     @property
     def puzzles(self) -> Path:
@@ -48,12 +50,36 @@ class Workspace:
         return backup
 
 
-def find_workspace(start: Path | None = None, upward: bool = True) -> Workspace:
-    start = (start or Path.cwd()).absolute()
-    for folder in (start, *(start.parents if upward else ())):
-        if (folder / PUZZLES_FOLDER).is_dir():
-            return Workspace(folder)
-    raise WorkspaceError(
-        f"There is no {PUZZLES_FOLDER.as_posix()}/ in {start}{' or above it' * upward}. "
+def find_workspace() -> Workspace:
+    """The nearest one, from the current folder upward."""
+    root = _nearest_root()
+    if root is None:
+        raise _no_workspace(f"{Path.cwd()} or above it")
+    return Workspace(root, current_course())
+
+
+def someones_workspace(folder: Path) -> Workspace:
+    """For marking. The course is the current one, so no Python file in that folder is run."""
+    if not (folder / PUZZLES_FOLDER).is_dir():
+        raise _no_workspace(str(folder.absolute()))
+    return Workspace(folder.absolute(), current_course())
+
+
+def current_course() -> Course:
+    """The one that the nearest workspace holds, or else our own."""
+    root = _nearest_root()
+    return load_course(root) if root and is_course(root) else own_course()
+
+
+def _nearest_root() -> Path | None:
+    folders = (Path.cwd(), *Path.cwd().parents)
+    return next(
+        (each for each in folders if (each / PUZZLES_FOLDER).is_dir() or is_course(each)), None
+    )
+
+
+def _no_workspace(where: str) -> WorkspaceError:
+    return WorkspaceError(
+        f"There is no {PUZZLES_FOLDER.as_posix()}/ in {where}. "
         "Go to your workspace, or make one with: warpbook init DIR"
     )

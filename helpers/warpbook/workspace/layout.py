@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warpbook.course.catalog import PUZZLES
+from warpbook.course.course import own_course
 from warpbook.files import course_root, write_whole
 from warpbook.workspace import store
 from warpbook.workspace.folder import PUZZLES_FOLDER, Workspace
@@ -21,15 +21,15 @@ class Changes:
 
 
 def course_files() -> dict[Path, bytes]:
-    root = course_root()
-    paths = [root / "notebooks" / f"{puzzle.chapter}.ipynb" for puzzle in PUZZLES.values()]
+    root, puzzles = course_root(), own_course().puzzles
+    paths = [root / "notebooks" / f"{puzzle.chapter}.ipynb" for puzzle in puzzles.values()]
     paths += [path for pattern in _COPIED for path in sorted(root.glob(pattern))]
-    starters = {PUZZLES_FOLDER / each.file: each.starter_text.encode() for each in PUZZLES.values()}
+    starters = {PUZZLES_FOLDER / each.file: each.starter_text.encode() for each in puzzles.values()}
     return {path.relative_to(root): path.read_bytes() for path in paths} | starters
 
 
 def lay_out(root: Path) -> Changes:
-    workspace, changes = Workspace(root.absolute()), Changes()
+    workspace, changes = Workspace(root.absolute(), own_course()), Changes()
     # The hash of each file as it was handed out tells an old version from an edited one.
     with store.editing(workspace, "handed-out") as handed_out:
         for name, content in course_files().items():

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpbook.compiler.source import read_source
-from warpbook.course.catalog import PUZZLES, find
 from warpbook.course.puzzle import Puzzle
 from warpbook.errors import CompileError
 from warpbook.files import write_whole
+from warpbook.problem.problem import Problem
 from warpbook.workspace import store
-from warpbook.workspace.folder import Workspace, WorkspaceError, find_workspace
+from warpbook.workspace.folder import Workspace, WorkspaceError, current_course, find_workspace
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ class PuzzleFile:
     def solution_path(self) -> Path:
         return self.puzzle.solution_path
 
+    @property
+    def problem(self) -> Problem:
+        """The puzzle's problem, set for the learner's file."""
+        return self.puzzle.problem.changed(path=self.path)
+
     def __repr__(self) -> str:
         return f"<puzzle {self.name}: {self.puzzle.title}>"
 
@@ -49,6 +54,11 @@ class PuzzleFile:
             elif entry.get("passed") == digest:
                 del entry["passed"]
         return unchanged
+
+    def note_host_check(self, passed: bool) -> None:
+        """Record a check of the learner's own host code."""
+        with store.editing(self.workspace, "progress") as progress:
+            progress.setdefault(self.name, {})["host fails"] = not passed
 
     def reveal_hint(self) -> list[str]:
         """The hints seen so far, and one more."""
@@ -68,18 +78,20 @@ class PuzzleFile:
 
 
 def open_puzzle(name: str, workspace: Workspace | None = None) -> PuzzleFile:
-    return PuzzleFile(find(name), workspace or find_workspace())
+    course = workspace.course if workspace else current_course()
+    return PuzzleFile(course.find(name), workspace or find_workspace())
 
 
 def puzzles(workspace: Workspace | None = None) -> list[PuzzleFile]:
     """All the puzzles, in course order."""
     with contextlib.suppress(WorkspaceError):
         workspace = workspace or find_workspace()
-    return [PuzzleFile(puzzle, workspace) for puzzle in PUZZLES.values()]
+    course = workspace.course if workspace else current_course()
+    return [PuzzleFile(puzzle, workspace) for puzzle in course.puzzles.values()]
 
 
 def states(workspace: Workspace) -> dict[str, str]:
-    """For each puzzle: passed, changed since it passed, started, not started, or unreadable."""
+    """For each puzzle: "passed", or what stands in the way."""
     progress = store.read(workspace, "progress")
 
     def state(file: PuzzleFile) -> str:
@@ -87,9 +99,10 @@ def states(workspace: Workspace) -> dict[str, str]:
             source = read_source(file.path)
         except CompileError:
             return "unreadable"
-        passed = progress.get(file.name, {}).get("passed")
+        entry = progress.get(file.name, {})
+        passed = entry.get("passed")
         if passed == source.digest:
-            return "passed"
+            return "the host code fails" if entry.get("host fails") else "passed"
         if source.text == file.puzzle.starter_text:
             return "not started"
         return "changed since it passed" if passed else "started"

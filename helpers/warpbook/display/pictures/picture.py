@@ -1,16 +1,15 @@
 """Chooses a view, and puts the title and the fault, if there is one, around it."""
 
 import textwrap
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from warpbook.checking.recording import Recording, record
-from warpbook.course.puzzle import Launcher, Puzzle
 from warpbook.display.figures import INK, RED, Shown, literal
 from warpbook.display.pictures import flow, lanes, threads, traffic
 from warpbook.display.reports import in_words
 from warpbook.errors import ArgumentError, printable
+from warpbook.problem.problem import Problem
 
 VIEWS = {
     "threads": threads.draw,
@@ -29,11 +28,11 @@ class Picture(Shown):
         return f"<the {self.view} view of {self.recording.title}; .save(path) writes it to a file>"
 
 
-def draw_puzzle(puzzle: Puzzle, path: Path, view: str | None, launch: Launcher | None) -> Picture:
-    view = view or puzzle.view
+def draw(problem: Problem, view: str | None) -> Picture:
+    view = view or problem.view
     if view not in VIEWS:
         raise ArgumentError(f"The view is {view!r}. It takes one of: {', '.join(VIEWS)}.")
-    recording = record(puzzle, path, launch, view)
+    recording = record(problem, view)
     figure = VIEWS[view](recording)
     letters = int(13 * figure.get_figwidth())
     title = textwrap.fill(recording.title, int(0.8 * letters))

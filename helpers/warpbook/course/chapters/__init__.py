@@ -1,1 +1,0 @@
-"""One module of puzzle declarations for each notebook."""

@@ -1,0 +1,4 @@
+from warpbook.course.course import own_course
+
+COURSE = own_course()
+PUZZLES = COURSE.puzzles
