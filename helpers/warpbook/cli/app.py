@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 
+from warpbook.cli.common import FAILED, NOT_CHECKED, UNUSABLE, Name, Names, Solution, show
 from warpbook.display import notebook, pages
 from warpbook.display.document import Document, FileLink, Part, Table, Text
 from warpbook.errors import WarpbookError
@@ -20,24 +20,12 @@ from warpbook.workspace.folder import (
     someones_workspace,
 )
 
-FAILED, UNUSABLE, NOT_CHECKED = 1, 2, 3
-
 app = typer.Typer(
     help="A CUDA workbook: puzzles from add_10 to softmax, with a GPU or without.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-Name = Annotated[str, typer.Argument(help="A puzzle, as `warpbook list` names it.")]
-Names = Annotated[list[str] | None, typer.Argument(help="Puzzles, as `warpbook list` names them.")]
-Solution = Annotated[bool, typer.Option("--solution", help="Take the solutions, not your files.")]
-
-
-def show(document: Document) -> None:
-    if sys.stdout.isatty():
-        Console().print(document)
-    else:
-        print(document)
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
