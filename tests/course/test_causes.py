@@ -91,7 +91,7 @@ MISTAKES = {
     "every thread stores the loss": (
         "cross_entropy",
         {"if (threadIdx.x == 0) out": "out"},
-        "on line 21",
+        "on line 22",
         "Copy each pack",
     ),
 }

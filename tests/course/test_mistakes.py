@@ -123,7 +123,7 @@ MISTAKES = {
     "-inf minus -inf": (
         "softmax_online",
         {"{-FLT_MAX, 0.0f}": "{-INFINITY, 0.0f}"},
-        "NaN arose on line 26, from -inf - -inf",
+        "NaN arose on line 27, from -inf - -inf",
     ),
     "zeros": ("softmax_block", {WRITE: "out[i] = 0 * sum;"}, "Every output is 0"),
     "one over n": (

@@ -1,5 +1,5 @@
 // Add 10 to each of n numbers as fast as the GPU can copy them, for any n and wherever the arrays
-// start. The grid has a thread for every four elements, rounded up.
+// start. The grid has a thread for every four elements, rounded up, and a block has 8 or more.
 
 #include "pack.cuh"
 

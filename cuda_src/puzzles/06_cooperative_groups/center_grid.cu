@@ -1,5 +1,6 @@
 // Subtract from n numbers their mean, in one cooperative launch.
 // out starts as garbage, and so does partials, which has a place for each block.
+// The block's size is a multiple of 32.
 
 #include <cooperative_groups.h>
 

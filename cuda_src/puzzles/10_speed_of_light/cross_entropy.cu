@@ -1,5 +1,6 @@
 // The loss of a classifier: for each row, -log(softmax(row)[label]). A block takes a row.
 // cols is a multiple of 4. out has a place for each row, and starts as garbage.
+// x starts on a multiple of 16 bytes. The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"
 #include "max_sum.cuh"

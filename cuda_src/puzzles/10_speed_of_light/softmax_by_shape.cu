@@ -1,5 +1,5 @@
 // No one kernel suits every width. Here are two, for the host to choose from.
-// cols is a multiple of 4. out starts as garbage.
+// cols is a multiple of 4, and both arrays start on a multiple of 16 bytes. out starts as garbage.
 
 #include "block_reduce.cuh"
 #include "max_sum.cuh"

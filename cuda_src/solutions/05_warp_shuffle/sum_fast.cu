@@ -1,5 +1,5 @@
 // Add up n numbers as fast as memory can deliver them. *out starts at 0.
-// x starts on a multiple of 16 bytes, and n is anything.
+// x starts on a multiple of 16 bytes, and n is anything. The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"  // your block_sum, for any operator
 #include "operators.cuh"

@@ -1,5 +1,6 @@
 // Add up n numbers in one launch, to the same bits every time. *out starts as garbage, and so does
 // partials, which has a place for each block. x starts on a multiple of 16 bytes.
+// The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"
 #include "operators.cuh"

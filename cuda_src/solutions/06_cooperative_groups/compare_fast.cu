@@ -1,7 +1,7 @@
 // Are two matrices equal? As fast as memory can deliver them. start sets *out to 1.
 //
 // Every row starts on a multiple of 16 bytes, because both pitches are multiples of 4.
-// cols is anything. Each block takes whole rows.
+// cols is anything. Each block takes whole rows, and has 4 threads or more.
 
 #include "pack.cuh"
 

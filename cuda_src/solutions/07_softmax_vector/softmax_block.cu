@@ -1,5 +1,5 @@
 // Softmax of n numbers in a single block: out[i] = exp(x[i]) / (the sum of all those exponentials).
-// out starts as garbage.
+// out starts as garbage. The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"
 #include "operators.cuh"

@@ -1,6 +1,7 @@
 // Softmax of n numbers in two sweeps: one reads x and finds the max and the sum together, and the
 // other reads x again and writes the answer. out starts as garbage, and so does partials, which
-// has a place for each block. x starts on a multiple of 16 bytes.
+// has a place for each block. x and out start on a multiple of 16 bytes.
+// The block's size is a multiple of 32.
 
 #include <float.h>
 

@@ -1,5 +1,6 @@
 // Softmax of n numbers with the whole GPU, in three launches of the same grid.
 // out starts as garbage. So do maxima and sums, which have a place for each block.
+// The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"
 #include "operators.cuh"

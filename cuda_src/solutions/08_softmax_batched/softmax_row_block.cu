@@ -1,4 +1,5 @@
 // Softmax of each row of a matrix, with one block for each row. out starts as garbage.
+// The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"
 #include "operators.cuh"

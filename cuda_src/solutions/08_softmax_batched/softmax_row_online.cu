@@ -1,5 +1,6 @@
 // Softmax of each row of a matrix, reading the row twice instead of three times. A block takes a
 // row, one tile at a time, and a tile has 8 elements for each thread. out starts as garbage.
+// The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"
 #include "max_sum.cuh"  // chapter 7's MaxSum and Merge

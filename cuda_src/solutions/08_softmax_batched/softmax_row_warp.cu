@@ -1,4 +1,5 @@
 // Softmax of each row of a matrix, with one warp for each row. out starts as garbage.
+// The block's size is a multiple of 32.
 
 #include "operators.cuh"
 #include "warp_reduce.cuh"

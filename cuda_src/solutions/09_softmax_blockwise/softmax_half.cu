@@ -1,5 +1,6 @@
 // Softmax of each row of a matrix of 16-bit floats: T is __half or __nv_bfloat16. A block takes a
 // row. cols is a multiple of 8, so rows are whole packs. out starts as garbage.
+// Both arrays start on a multiple of 16 bytes. The block's size is a multiple of 32.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

@@ -1,5 +1,6 @@
 // Softmax of each row with one read and one write: the block holds its row in registers.
 // cols is a multiple of 4, and at most 16 for each thread. out starts as garbage.
+// Both arrays start on a multiple of 16 bytes. The block's size is a multiple of 32.
 
 #include "block_reduce.cuh"
 #include "max_sum.cuh"

@@ -26,8 +26,13 @@ def check(problem: Problem) -> Report:
     return report
 
 
-def check_on(problem: Problem, device: Device | None, seed: int | None = None) -> Report:
-    """Without a `seed`, the same file always meets the same data, and no file can know it."""
+def check_on(
+    problem: Problem, device: Device | None, *, seed: int | None = None, explain: bool = True
+) -> Report:
+    """Without a `seed`, the same file always meets the same data, and no file can know it.
+
+    Without `explain`, a failure is not rerun to find its cause.
+    """
     report = Report(problem.name, problem.path)
     try:
         source = report.source = problem.read()
@@ -38,7 +43,9 @@ def check_on(problem: Problem, device: Device | None, seed: int | None = None) -
         return report
     report.warnings = [each for each in optimized.warnings if each.kind == Kind.WARNING]
     seed = int(source.digest, 16) if seed is None else seed
-    _simulate(report, problem, SimulatedCheck(problem, [optimized, as_written], seed))
+    _simulate(
+        report, problem, SimulatedCheck(problem, [optimized, as_written], seed, explain=explain)
+    )
     if device and report.status in (Status.PASSED, Status.NOT_CHECKED):
         _run_on_device(report, problem, device, seed)
     return report

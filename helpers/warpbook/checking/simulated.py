@@ -56,8 +56,11 @@ class Simulation(Trial):
 class SimulatedCheck:
     """Runs case after case on one loaded file, so each meets the state that the last one left."""
 
-    def __init__(self, problem: Problem, builds: Sequence[Build], seed: int) -> None:
+    def __init__(
+        self, problem: Problem, builds: Sequence[Build], seed: int, *, explain: bool
+    ) -> None:
         self._problem, self._builds, self._seed = problem, builds, seed
+        self._explain = explain
         self._simulation = Simulation(problem, builds)
         optimized, as_written = builds
         self._has_state = bool(_VARIABLE.search(optimized.ptx))
@@ -114,7 +117,9 @@ class SimulatedCheck:
         if isinstance(outcome, Result):
             return outcome
         self.trace = self._simulation.trace
-        if outcome.findings[0].kind != Kind.WRONG_ANSWER and not (case.parts or self._has_state):
+        kind = outcome.findings[0].kind
+        says_all = kind != Kind.WRONG_ANSWER and not (case.parts or self._has_state)
+        if says_all or kind == Kind.ENDLESS or not self._explain:
             return outcome
         return self._looked_into(outcome, schedule)
 
