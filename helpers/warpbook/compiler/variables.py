@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -62,8 +62,9 @@ class DebugInfo:
 
     def __init__(self, sections: str) -> None:
         self._sections = sections
+        self.type_of = cache(self._type_of)
 
-    def type_of(self, symbol: str, size: int | None) -> ArrayType | None:
+    def _type_of(self, symbol: str, size: int | None) -> ArrayType | None:
         """Of a global, constant or shared variable."""
         if symbol in self._placed:
             return self._type_of_variable(self._placed[symbol][0])

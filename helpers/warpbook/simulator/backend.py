@@ -106,6 +106,7 @@ class SimulatedKernel(Kernel):
         return lambda args: self(blocks, threads, [memory.with_gaps(each) for each in args])
 
     def resident_blocks(self, block_threads: int, shared_mem: int = 0) -> int:
+        self.require_block(block_threads, shared_mem)
         return _H100_MULTIPROCESSORS * self._occupancy(block_threads, shared_mem).blocks
 
     def declared_variables(self) -> list[Declared]:

@@ -17,6 +17,7 @@ class FileVariables:
         self.debug_build = debug_build
         self._data: dict[str, np.ndarray] = {}
         self._handed_out: set[str] = set()
+        self.host_has_device_variable = False
 
     @cached_property
     def declared(self) -> list[Declared]:
@@ -34,6 +35,7 @@ class FileVariables:
         variable = program.module.variable(declared.symbol)
         assert variable
         self._handed_out.add(variable.name)
+        self.host_has_device_variable |= not declared.is_constant
         return self.data(variable, program).view(declared.dtype).reshape(declared.shape)
 
     def is_unset(self, variable: Variable) -> bool:

@@ -46,6 +46,11 @@ class Storage:
         """From the first such access on, the run has made-up values in it."""
         return self.drops > 0
 
+    @property
+    def host_sets_variables(self) -> bool:
+        """Whether the host has taken a view of a __device__ variable, and so may reset it."""
+        return self._variables.host_has_device_variable
+
     def add(self, region: Region) -> Region:
         region.in_place = self._in_place
         self.regions[region.start >> memory.REGION_SHIFT] = region
