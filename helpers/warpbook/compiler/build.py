@@ -9,6 +9,7 @@ from pathlib import Path
 
 from warpbook.compiler import cache, diagnostics, nvrtc
 from warpbook.compiler.resources import Resources, read_resources
+from warpbook.compiler.shared_probes import with_shared_probes
 from warpbook.compiler.signature import Signature, probe_expression, read_signature
 from warpbook.compiler.source import Source
 from warpbook.errors import CompileError
@@ -34,7 +35,7 @@ class Target:
         both = [f"-ftz={'false' if self.keep_subnormals else 'true'}"]
         both += [f"-D{name}" for name in self.defines]
         if self.debug:
-            return (f"-arch=compute_{self.arch}", "-G", *both)
+            return (f"-arch=compute_{self.arch}", "-G", "-U__CUDACC_DEBUG__", *both)
         return (f"-arch=sm_{self.arch}", "-lineinfo", *both)
 
 
@@ -70,6 +71,8 @@ def build(source: Source, names: Sequence[str], *targets: Target) -> list[Build]
 
 def _build_one(source: Source, names: tuple[str, ...], target: Target, worker: Worker) -> Build:
     files = [(file.alias, file.compiled_text) for file in source.files]
+    if target.debug:
+        files = [(alias, with_shared_probes(text)) for alias, text in files]
     expressions = [*names, *map(probe_expression, names)]
     recipe = (files, names, target.options, _toolchain())
     key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]

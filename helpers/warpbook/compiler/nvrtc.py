@@ -1,5 +1,6 @@
 """One call of NVRTC, the CUDA compiler that comes as a library."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -78,10 +79,11 @@ def run(
     texts = [text.encode() + b"\n" for _, text in files]
     folders = (_HERE / "libc", *header_folders())
     flags = [*_CUPY_OPTIONS, *options, f"--pre-include={OWN_HEADERS[0]}"]
-    flags += ["--no-source-include", "--ptxas-options=-v"]
+    flags += ["--ptxas-options=-v"]
     if version() >= (12, 9):
         flags.append("--no-cache")  # a hit in the driver's cache would have no report from ptxas
     flags += [f"-I{folder}" for folder in folders]
+    os.chdir(_HERE / "libc")  # NVRTC looks for a "header" in the working folder first
     _, program = nvrtc.nvrtcCreateProgram(texts[0], names[0], len(files) - 1, texts[1:], names[1:])
 
     def fetch(get_size: Callable[..., Any], get: Callable[..., Any]) -> bytes:
