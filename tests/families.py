@@ -440,6 +440,8 @@ FAMILIES = {
             (1e308, 2, -1.5e308),
             (1e-200, -1e-200, 0),
             (5e-324, 0.5, 5e-324),
+            (5 * 5e-324, 0.1, 0),  # just past a tie between two subnormals
+            (2.0**-1000, 2.0**-1000, 1e300),
         ),
     ),
     "narrowing": Family(

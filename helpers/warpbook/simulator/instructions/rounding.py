@@ -58,8 +58,11 @@ def fma_of_floats(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
     product = a.astype(F64) * b  # exact
     near = product + c
     # The double has rounded once already, which shows only if it then lies midway between floats.
-    if np.count_nonzero(near.view(BITS[8]) & 0x1FFFFFFF == 0x10000000):
-        return round_to(F32, None, *exact.two_sum(product, c.astype(F64)))
+    is_midway = near.view(BITS[8]) & 0x1FFFFFFF == 0x10000000
+    if np.count_nonzero(is_midway):
+        places = np.flatnonzero(is_midway)
+        terms = (each.take(places, mode="clip").astype(F64) for each in (product, c))  # or uniform
+        near[places] = exact.to_odd(*exact.two_sum(*terms))
     return near.astype(F32)  # type: ignore[no-any-return]
 
 
