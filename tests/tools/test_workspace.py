@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import warpbook as wb
+from warpbook.course.course import own_course
 from warpbook.errors import WarpbookError
-from warpbook.workspace import layout
+from warpbook.workspace import handout, layout
 from warpbook.workspace.folder import find_workspace
 from warpbook.workspace.puzzles import open_puzzle, states
 
@@ -73,10 +74,10 @@ def test_init_after_an_upgrade_renews_only_untouched_files(workspace, monkeypatc
     for name in edited:
         (workspace / name).write_text("mine")
     (workspace / deleted).unlink()
-    old = layout.course_files()
+    old = handout.course_files(own_course(), solutions=True)
     for version in (b" 2", b" 3"):
         monkeypatch.setattr(
-            layout, "course_files", lambda v=version: {n: c + v for n, c in old.items()}
+            handout, "course_files", lambda *_, v=version, **__: {n: c + v for n, c in old.items()}
         )
         assert layout.lay_out(workspace).kept == edited
         for name, content in old.items():
@@ -111,7 +112,7 @@ def test_processes_that_record_at_once_lose_no_entry(workspace):
     script = """
 import sys, warpbook
 for file in warpbook.puzzles()[int(sys.argv[1])::3]:
-    file.note_check("digest", True)
+    file.record_check(file.problem.read(), passed=True)
 """
     runs = [
         subprocess.Popen([sys.executable, "-c", script, str(k)], env=ENVIRONMENT) for k in range(3)

@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from warpbook.cli.common import FAILED, NOT_CHECKED, UNUSABLE, Name, Names, Solution, show
+from warpbook.cli.init import init
 from warpbook.display import notebook, pages
-from warpbook.display.document import Document, FileLink, Part, Table, Text
+from warpbook.display.document import Document, FileLink, Table, Text
 from warpbook.errors import WarpbookError
 from warpbook.words import plural
 from warpbook.workspace.folder import (
@@ -36,18 +37,7 @@ def lab(context: typer.Context) -> None:
     start(find_workspace(), context.args)
 
 
-@app.command()
-def init(folder: Path) -> None:
-    """Lay out a workspace, or renew the files in it that you have not edited."""
-    from warpbook.workspace.layout import lay_out
-
-    changes = lay_out(folder)
-    parts: list[Part] = [
-        Text(f"{len(changes.added)} files added, and {len(changes.renewed)} renewed.")
-    ]
-    parts += [FileLink("Kept your edited ", folder.absolute() / name) for name in changes.kept]
-    parts.append(Text("Go there, and run: warpbook lab"))
-    show(Document(f"The workspace is in {folder}", parts, "good"))
+app.command()(init)
 
 
 @app.command("list")

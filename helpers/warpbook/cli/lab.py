@@ -3,12 +3,21 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from warpbook.compiler import nvrtc
 from warpbook.errors import SetupError
 from warpbook.workspace.folder import Workspace
 
-FIRST_NOTEBOOK = "notebooks/01_add_10.ipynb"
+
+def first_page(workspace: Workspace) -> str:
+    """The first chapter's notebook, or any first notebook, or else the first puzzle's file."""
+    puzzle = next(iter(workspace.course.puzzles.values()))
+    notebooks = workspace.root / "notebooks"
+    pages = [notebooks / f"{puzzle.chapter}.ipynb", *sorted(notebooks.glob("[!.]*.ipynb"))]
+    pages.append(workspace.puzzles / puzzle.file)
+    page = next((each for each in pages if each.is_file()), workspace.root)
+    return quote(page.relative_to(workspace.root).as_posix())
 
 
 def start(workspace: Workspace, extra: Sequence[str]) -> None:
@@ -21,8 +30,9 @@ def start(workspace: Workspace, extra: Sequence[str]) -> None:
     options = [
         f"--ServerApp.root_dir={workspace.root}",  # above notebooks/, so that cuda_src/ is in reach
         "--ServerApp.ip=127.0.0.1",
-        f"--LabApp.default_url=/lab/tree/{FIRST_NOTEBOOK}",
+        f"--LabApp.default_url=/lab/tree/{first_page(workspace)}",
         f"--LabApp.extra_labextensions_path={Path(__file__).with_name('labextensions')}",
     ]
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # as in a container
-    main(argv=[*options, *["--allow-root"] * is_root, *extra])
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in a container
+        options.append("--allow-root")
+    main(argv=[*options, *extra])

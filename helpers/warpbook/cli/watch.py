@@ -9,7 +9,7 @@ from warpbook.display.document import Document, FileLink, Part, Text
 from warpbook.display.reports import describe
 from warpbook.workspace.checks import check_subject
 from warpbook.workspace.folder import Workspace
-from warpbook.workspace.puzzles import PuzzleFile, puzzles, states
+from warpbook.workspace.puzzles import PuzzleFile, State, puzzles, states
 
 
 def reports_on_save(workspace: Workspace) -> Iterator[Document]:
@@ -33,7 +33,7 @@ def reports_on_save(workspace: Workspace) -> Iterator[Document]:
 
 def _announce_next(workspace: Workspace) -> Generator[Document, None, PuzzleFile | None]:
     known = states(workspace)
-    file = next((file for file in puzzles(workspace) if known[file.name] != "passed"), None)
+    file = next((file for file in puzzles(workspace) if known[file.name] != State.PASSED), None)
     if file is None:
         yield Document("Every puzzle passes. Still watching.", tone="good")
     else:

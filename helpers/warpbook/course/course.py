@@ -4,6 +4,7 @@ import difflib
 import importlib.util
 import re
 import sys
+import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -38,6 +39,15 @@ class Course:
     def records(self) -> Path:
         """The solutions' timings, as recorded on a card."""
         return self.root / CHAPTERS_FOLDER / "recorded.json"
+
+    @property
+    def is_ours(self) -> bool:
+        return self.root == course_root().resolve()
+
+    def handed_out_to(self, root: Path) -> "Course":
+        """The same puzzles, with only the solutions and starters that are in that folder."""
+        puzzles = {name: each.placed(root, each.chapter) for name, each in self.puzzles.items()}
+        return Course(root, puzzles)
 
     def find(self, name: str) -> Puzzle:
         stem = str(name).replace("\\", "/").rsplit("/", 1)[-1].removesuffix(".cu")
@@ -84,6 +94,8 @@ def _load(root: Path, chapters: tuple[tuple[Path, bytes], ...]) -> Course:
             if unknown := [rung for rung in puzzle.rungs if rung not in puzzles]:
                 raise ProblemError(f"The rung {unknown[0]} of {puzzle.name} is no earlier puzzle.")
             puzzles[puzzle.name] = puzzle
+    if not puzzles:
+        raise ProblemError(f"The chapters in {root / CHAPTERS_FOLDER} declare no puzzle.")
     return Course(root, puzzles)
 
 
@@ -94,9 +106,19 @@ def _declared_in(path: Path, text: bytes) -> list[Puzzle]:
     cloudpickle.register_pickle_by_value(module)  # a worker could not import it
     try:
         exec(compile(text, path, "exec"), vars(module))
+    except ProblemError as error:
+        raise ProblemError(f"{path}{_line_in(path, error)}: {error}") from error
+    except SystemExit:
+        raise ProblemError(f"{path} exits. A chapter only sets PUZZLES.") from None
     except Exception as error:
-        raise ProblemError(f"{path} {raised(error)}") from error
+        raise ProblemError(f"{path}{_line_in(path, error)} {raised(error)}") from error
     puzzles: Any = getattr(module, "PUZZLES", None)
     if not isinstance(puzzles, list) or not all(isinstance(each, Puzzle) for each in puzzles):
         raise ProblemError(f"{path} must set PUZZLES to a list of wb.Puzzle.")
     return puzzles
+
+
+def _line_in(path: Path, error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+    return f":{lines[-1]}" if lines else ""

@@ -8,18 +8,21 @@ from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from warpbook.compiler.tokens import tokens
 from warpbook.errors import ProblemError
 from warpbook.problem.problem import Problem
 from warpbook.words import plural
 
+SOLUTIONS_FOLDER = Path("cuda_src", "solutions")
 STARTERS_FOLDER = Path("cuda_src", "starters")
 """Where a course that was handed out without its solutions keeps its starters."""
 
 _YOUR_CODE = re.compile(
-    r"^(?P<open>(?P<indent>[ \t]*)// YOUR CODE STARTS HERE *\n)(?P<answer>.*?)"
-    r"(?P<close>^[ \t]*// YOUR CODE ENDS HERE *$\n?)",
+    r"^(?P<open>(?P<indent>[ \t]*)// YOUR CODE STARTS HERE[ \t]*\n)(?P<answer>.*?)"
+    r"(?P<close>^[ \t]*// YOUR CODE ENDS HERE[ \t]*$\n?)",
     re.MULTILINE | re.DOTALL,
 )
+_LIKE_A_MARKER = re.compile(r"your\s+code\s+(starts?|begins?|ends?)\s+here", re.IGNORECASE)
 
 
 def _code_lines(text: str) -> list[str]:
@@ -47,11 +50,21 @@ class Puzzle:
     def __post_init__(self) -> None:
         if not isinstance(self.problem, Problem):
             raise ProblemError(f"A Puzzle begins with a wb.Problem, and got {self.problem!r}.")
-        if isinstance(self.hints, str):
-            raise ProblemError(f"The hints of {self.name} go in a list.")
+        if self.problem.path.suffix != ".cu":
+            raise ProblemError(
+                f"A puzzle's file ends in .cu, and {self.problem.path.name} does not."
+            )
+        for field in ("title", "task", "explanation"):
+            if not isinstance(getattr(self, field), str):
+                raise ProblemError(f"The {field} of {self.name} must be a string.")
+        for field in ("hints", "rungs"):
+            if not _is_list_of_strings(getattr(self, field)):
+                raise ProblemError(f"The {field} of {self.name} go in a list of strings.")
+        if not (isinstance(self.starter, str) or _is_list_of_strings(self.starter)):
+            raise ProblemError(f"The starter of {self.name} must be a string, or a list of them.")
 
     def placed(self, root: Path, chapter: str) -> Self:
-        path = root / "cuda_src" / "solutions" / chapter / self.problem.path.name
+        path = root / SOLUTIONS_FOLDER / chapter / self.problem.path.name
         return replace(self, problem=self.problem.changed(path=path), chapter=chapter, root=root)
 
     @property
@@ -86,9 +99,18 @@ class Puzzle:
     @property
     def starter_text(self) -> str:
         stored = self.root / STARTERS_FOLDER / self.file
-        if not self.has_solution and stored.is_file():
-            return _text_of(stored)
-        return self.with_answer(self.starter)
+        if self.has_solution:
+            return self.with_answer(self.starter)
+        if not stored.is_file():
+            raise ProblemError(
+                f"{self.name} has neither a solution, {self.solution_path}, nor a starter in "
+                f"{STARTERS_FOLDER.as_posix()}/."
+            )
+        return _text_of(stored)
+
+    def is_starter(self, text: str) -> bool:
+        """Comments and layout aside, so that an older release's starter is one too."""
+        return list(tokens(text)) == list(tokens(self.starter_text))
 
     @property
     def answer_lines(self) -> int:
@@ -100,6 +122,11 @@ class Puzzle:
         """The file, with these texts between its pairs of markers. One text serves for all."""
         solution = self.solution_text
         count = len(answer_spans(solution))
+        if len(_LIKE_A_MARKER.findall(solution)) != 2 * count:  # or an answer would stay in
+            raise ProblemError(
+                f"{self.solution_path} has a marker that is misspelt, or lacks its partner. Each "
+                "is a line of its own: `// YOUR CODE STARTS HERE`, then `// YOUR CODE ENDS HERE`."
+            )
         parts = [answer] * count if isinstance(answer, str) else list(answer)
         if not count or len(parts) != count:
             raise ProblemError(
@@ -132,4 +159,11 @@ def answer_spans(text: str) -> list[tuple[int, int]]:
 
 
 def _text_of(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise ProblemError(f"{path} is saved as UTF-16, or is not text. Save it as UTF-8.")
+    return text
+
+
+def _is_list_of_strings(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(each, str) for each in value)

@@ -1,6 +1,7 @@
 """A puzzle's task, hints and solution, and the learner's progress."""
 
 import difflib
+import functools
 import inspect
 import textwrap
 from pathlib import Path
@@ -13,7 +14,7 @@ from warpbook.problem.budget import MEASURES
 from warpbook.problem.problem import Problem
 from warpbook.words import plural
 from warpbook.workspace.folder import Workspace, current_course
-from warpbook.workspace.puzzles import PuzzleFile, states
+from warpbook.workspace.puzzles import PuzzleFile, State, states
 
 
 def task(file: PuzzleFile) -> Document:
@@ -29,8 +30,10 @@ def task(file: PuzzleFile) -> Document:
             if puzzle.host_is_puzzle
             else [Text("The host code that launches it:"), host]
         ),
-        Fold("The explanation, for afterwards", [Text(puzzle.explanation)], in_terminal=False),
     ]
+    if puzzle.explanation:
+        explanation = [Text(puzzle.explanation)]
+        parts.append(Fold("The explanation, for afterwards", explanation, in_terminal=False))
     return Document(f"{puzzle.name}: {puzzle.title}", parts)
 
 
@@ -52,9 +55,15 @@ def _demands(problem: Problem) -> list[str]:
 
 def _host_code(puzzle: Puzzle) -> str:
     """With the values that a shared launch function was made for."""
-    settings = inspect.getclosurevars(puzzle.problem.launch).nonlocals
+    launch, settings = puzzle.problem.launch, {}
+    if isinstance(launch, functools.partial):
+        launch, settings = launch.func, dict(launch.keywords)
+    try:
+        settings |= inspect.getclosurevars(launch).nonlocals
+        code = textwrap.dedent(inspect.getsource(launch))
+    except (TypeError, OSError):
+        return f"# It is no plain function. See cuda_src/chapters/{puzzle.chapter}.py.\n"
     lines = "".join(f"{name} = {value!r}\n" for name, value in settings.items())
-    code = textwrap.dedent(inspect.getsource(puzzle.problem.launch))
     return f"{lines}\n{code}" if lines else code
 
 
@@ -70,9 +79,12 @@ def hints(file: PuzzleFile) -> Document:
         return Document(f"{file.name} has no hints", tone="calm")
     seen, total = file.reveal_hint(), len(file.puzzle.hints)
     parts: list[Part] = [Text(f"{number}. {hint}") for number, hint in enumerate(seen, 1)]
-    more = (
-        "Ask again for another." if len(seen) < total else "After this there is only the solution."
-    )
+    if len(seen) < total:
+        more = "Ask again for another."
+    elif file.puzzle.has_solution:
+        more = "After this there is only the solution."
+    else:
+        more = "That is the last hint."
     return Document(
         f"{file.name}: hint {len(seen)} of {total}", [*parts, Text(more, "dim")], "calm"
     )
@@ -114,9 +126,11 @@ def progress(workspace: Workspace) -> Document:
     known, rows, puzzles = states(workspace), [], workspace.course.puzzles.values()
     for chapter in dict.fromkeys(puzzle.chapter for puzzle in puzzles):
         names = [puzzle.name for puzzle in puzzles if puzzle.chapter == chapter]
-        waiting = [name for name in names if known[name] != "passed"]
+        waiting = [name for name in names if known[name] != State.PASSED]
         dots = "".join("○" if name in waiting else "●" for name in names)
         rows.append((chapter, dots, f"{waiting[0]} ({known[waiting[0]]})" if waiting else "done"))
-    passed = sum(state == "passed" for state in known.values())
+    passed = sum(state == State.PASSED for state in known.values())
     table = Table(("chapter", "passed", "next"), rows)
-    return Document(f"{passed} of {len(known)} puzzles pass", [table], "good" if passed else "calm")
+    return Document(
+        f"{passed} of {plural(len(known), 'puzzle')} pass", [table], "good" if passed else "calm"
+    )

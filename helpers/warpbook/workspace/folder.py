@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warpbook.course.course import Course, is_course, load_course, own_course
+from warpbook.course.puzzle import STARTERS_FOLDER
 from warpbook.errors import WarpbookError
 from warpbook.files import write_whole
 
@@ -68,7 +69,11 @@ def someones_workspace(folder: Path) -> Workspace:
 def current_course() -> Course:
     """The one that the nearest workspace holds, or else our own."""
     root = _nearest_root()
-    return load_course(root) if root and is_course(root) else own_course()
+    if root and is_course(root):
+        return load_course(root)
+    if root and (root / STARTERS_FOLDER).is_dir():
+        return own_course().handed_out_to(root)
+    return own_course()
 
 
 def _nearest_root() -> Path | None:

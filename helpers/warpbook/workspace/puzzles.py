@@ -2,15 +2,27 @@
 
 import contextlib
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
-from warpbook.compiler.source import read_source
+from warpbook.compiler.source import Source
 from warpbook.course.puzzle import Puzzle
 from warpbook.errors import CompileError
 from warpbook.files import write_whole
 from warpbook.problem.problem import Problem
 from warpbook.workspace import store
 from warpbook.workspace.folder import Workspace, WorkspaceError, current_course, find_workspace
+from warpbook.workspace.passes import Passes
+
+
+class State(StrEnum):
+    NOT_STARTED = "not started"
+    STARTED = "started"
+    PASSED = "passed"
+    HOST_FAILS = "the host code fails"
+    CHANGED = "changed since it passed"
+    UNREADABLE = "unreadable"
+    MISSING = "no file"
 
 
 @dataclass(frozen=True)
@@ -44,14 +56,18 @@ class PuzzleFile:
         return f"<puzzle {self.name}: {self.puzzle.title}>"
 
     def note_check(self, digest: str, passed: bool) -> bool:
+        return self.record_check(self.problem.read(), passed=passed)
+
+    def record_check(self, source: Source, *, passed: bool) -> bool:
         """Record a check of the file in that version. True if the last check saw the same."""
+        passes = Passes(self.workspace)
         with store.editing(self.workspace, "progress") as progress:
             entry = progress.setdefault(self.name, {})
-            unchanged: bool = entry.get("checked") == digest
-            entry["checked"] = digest
+            unchanged: bool = entry.get("checked") == source.digest
+            entry["checked"] = source.digest
             if passed:
-                entry["passed"] = digest
-            elif entry.get("passed") == digest:
+                entry["passed"] = passes.fingerprint(source)
+            elif passes.holds(entry.get("passed"), source, self.puzzle):
                 del entry["passed"]
         return unchanged
 
@@ -90,21 +106,20 @@ def puzzles(workspace: Workspace | None = None) -> list[PuzzleFile]:
     return [PuzzleFile(puzzle, workspace) for puzzle in course.puzzles.values()]
 
 
-def states(workspace: Workspace) -> dict[str, str]:
-    """For each puzzle: "passed", or what stands in the way."""
-    progress = store.read(workspace, "progress")
+def states(workspace: Workspace) -> dict[str, State]:
+    progress, passes = store.read(workspace, "progress"), Passes(workspace)
 
-    def state(file: PuzzleFile) -> str:
+    def state(file: PuzzleFile) -> State:
         try:
-            source = read_source(file.path)
+            source = file.problem.read()
         except CompileError:
-            return "unreadable"
+            return State.UNREADABLE if file.path.exists() else State.MISSING
         entry = progress.get(file.name, {})
         passed = entry.get("passed")
-        if passed == source.digest:
-            return "the host code fails" if entry.get("host fails") else "passed"
-        if source.text == file.puzzle.starter_text:
-            return "not started"
-        return "changed since it passed" if passed else "started"
+        if passes.holds(passed, source, file.puzzle):
+            return State.HOST_FAILS if entry.get("host fails") else State.PASSED
+        if file.puzzle.is_starter(source.text):
+            return State.NOT_STARTED
+        return State.CHANGED if passed else State.STARTED
 
     return {file.name: state(file) for file in puzzles(workspace)}
