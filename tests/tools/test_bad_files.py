@@ -55,7 +55,6 @@ BROKEN = {
     "no float.h": (lambda text: text.replace("10.0f", "FLT_MAX").encode(), "#include <float.h>"),
     "empty": (lambda text: b"", "is empty"),
     "utf-16": (lambda text: text.encode("utf-16"), "Save it as UTF-8"),
-    "a pasted program": (lambda text: PROGRAM.encode(), "holds host code"),
     "curly quotes": (lambda text: text.replace('"C"', "“C”").encode(), "not plain ASCII"),
     "huge": (lambda text: (text + "// padding\n" * 200_000).encode(), "The limit is 1,048,576"),
     "includes itself": (lambda text: b'#include "add_10.cu"\n', "add_10.cu"),
@@ -85,6 +84,13 @@ def test_the_cause_is_named(how, answer):
     path.write_bytes(damage(path.read_text()))
     report = wb.check("add_10")
     assert report.status == "failed" and says in report.findings[0].message
+
+
+def test_a_pasted_program_is_judged_by_its_kernel(answer):
+    answer("add_10").write_text(PROGRAM)
+    assert wb.check("add_10").passed
+    answer("add_10").write_text(PROGRAM.replace("+ 10", "+ 11"))
+    assert wb.check("add_10").findings[0].kind == "wrong-answer"
 
 
 def test_a_missing_file(answer):
@@ -126,7 +132,8 @@ def test_an_interrupt_stops_a_compile(answer):
     threading.Timer(1.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         wb.check("add_10")
-    assert not any(worker.running for worker in build._workers)
+    with build._workers.borrow(2) as last_used:
+        assert not any(worker.running for worker in last_used)
     answer("add_10", replace={"10.0f": "10.000f"})
     assert wb.check("add_10").passed
 

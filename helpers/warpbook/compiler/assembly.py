@@ -3,6 +3,8 @@
 import re
 import subprocess
 from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
 
 from warpbook.compiler.build import Build
 from warpbook.compiler.lines import LineTracker, file_numbers
@@ -25,8 +27,7 @@ def ptx_by_line(build: Build, kernel: str) -> Listing:
 
 
 def sass_by_line(build: Build, kernel: str) -> Listing:
-    command = [disassembler(), "--print-code", "--print-line-info-inline", str(build.cubin_path)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    output = disassemble(build, "--print-line-info-inline")
     symbol, alias = re.escape(build.signatures[kernel].symbol), build.source.files[0].alias
     body = re.split(rf"\n\.text\.{symbol}:", output)[1].split("\n//---")[0]
     listing, line, is_settled = defaultdict(list), 0, False
@@ -40,6 +41,17 @@ def sass_by_line(build: Build, kernel: str) -> Listing:
             if instruction[1] != "NOP":
                 listing[line].append(instruction[1])
     return listing
+
+
+def disassemble(build: Build, *flags: str) -> str:
+    return _disassemble(build.cubin_path, flags)
+
+
+@lru_cache(maxsize=16)
+def _disassemble(cubin: Path, flags: tuple[str, ...]) -> str:
+    """A cubin's file is named after its content."""
+    command = [disassembler(), "--print-code", *flags, str(cubin)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def disassembler() -> str:

@@ -1,6 +1,7 @@
-"""Compile a source for several targets side by side, under a deadline."""
+"""Compile a source for several targets side by side, under a limit on CPU time."""
 
 import hashlib
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,17 +9,21 @@ from functools import cache as memoize
 from pathlib import Path
 
 from warpbook.compiler import cache, diagnostics, nvrtc
+from warpbook.compiler.host_code import compile_device_code
 from warpbook.compiler.resources import Resources, read_resources
 from warpbook.compiler.shared_probes import with_shared_probes
-from warpbook.compiler.signature import Signature, probe_expression, read_signature
+from warpbook.compiler.signature import Signature, read_signature
 from warpbook.compiler.source import Source
 from warpbook.errors import CompileError
+from warpbook.files import write_whole
 from warpbook.findings import Finding, Kind
-from warpbook.worker import CrashError, DeadlineError, Worker
+from warpbook.worker import CpuLimitError, CrashError, DeadlineError, Worker, WorkerPool
 
 COMPILE_SECONDS = 30.0
+"""Of CPU time, which a busy machine does not use up."""
+_WAIT_SECONDS = 900.0
 
-_workers = (Worker(), Worker(), Worker())
+_workers = WorkerPool()
 
 
 @dataclass(frozen=True)
@@ -43,80 +48,104 @@ class Target:
 class Build:
     source: Source
     ptx: str
-    cubin_path: Path
+    cubin: bytes
+    """Empty for a debug build, which is never assembled."""
     signatures: dict[str, Signature]
     warnings: tuple[Finding, ...]
     prints: bool
     debug_sections: str
     """What follows the code in the PTX: with -G, the DWARF sections."""
     resources: dict[str, Resources]
-    """By kernel. Empty for a debug build, which is never assembled."""
+    """By kernel. Empty for a debug build."""
+
+    @property
+    def cubin_path(self) -> Path:
+        """The cubin as a file, for tools that take nothing else. It goes with the process."""
+        path = Path(_scratch().name) / f"{hashlib.sha256(self.cubin).hexdigest()[:32]}.cubin"
+        if not path.exists():
+            write_whole(path, self.cubin, durable=False)
+        return path
 
 
 def build(source: Source, names: Sequence[str], *targets: Target) -> list[Build]:
     """One Build for each target, holding the kernels `names` (C++ names, templates too)."""
-    distinct = list(dict.fromkeys(targets))
-    with ThreadPoolExecutor() as threads:
-        jobs = {
-            target: threads.submit(_build_one, source, tuple(names), target, worker)
-            for target, worker in zip(distinct, _workers[: len(distinct)], strict=True)
-        }
+    keys = {target: _key(source, names, target) for target in targets}
+    outputs = {target: output for target, key in keys.items() if (output := cache.fetch(key))}
+    missing = [target for target in keys if target not in outputs]
+    with _workers.borrow(len(missing)) as workers, ThreadPoolExecutor() as threads:
         try:
-            return [jobs[target].result() for target in targets]
+            jobs = {
+                target: threads.submit(_compile, source, names, target, worker)
+                for target, worker in zip(missing, workers, strict=True)
+            }
+            for target, job in jobs.items():
+                outputs[target] = job.result()
+                cache.keep(keys[target], outputs[target])
         except KeyboardInterrupt:
-            for worker in _workers:
+            for worker in workers:
                 worker.stop()
             raise
+    return [_read_output(outputs[target], source, names) for target in targets]
 
 
-def _build_one(source: Source, names: tuple[str, ...], target: Target, worker: Worker) -> Build:
-    files = [(file.alias, file.compiled_text) for file in source.files]
+def _compile(source: Source, names: Sequence[str], target: Target, worker: Worker) -> nvrtc.Output:
+    texts = source.compiled_texts
     if target.debug:
-        files = [(alias, with_shared_probes(text)) for alias, text in files]
-    expressions = [*names, *map(probe_expression, names)]
-    recipe = (files, names, target.options, _toolchain())
-    key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
-    output = cache.fetch(key)
-    if output is None:
-        try:
-            output = worker.call(COMPILE_SECONDS, nvrtc.run, files, expressions, target.options)
-        except (DeadlineError, CrashError) as error:
-            message = (
-                f"The compiler did not finish {source.path.name}. {error} Look for a template or "
-                "macro that expands without end, or a huge unrolled loop."
-            )
-            raise CompileError(message, [Finding(Kind.COMPILE, message)]) from None
-        if not output.succeeded:
-            errors = diagnostics.explain_failure(output.log, source, names)
-            raise CompileError("\n".join(error.message for error in errors), errors)
-        cache.keep(key, output)
-    symbols, probes = output.lowered_names[: len(names)], output.lowered_names[len(names) :]
-    signatures = {
-        name: read_signature(name, symbol, probe, source.code)
-        for name, symbol, probe in zip(names, symbols, probes, strict=True)
-    }
-    warnings = tuple(diagnostics.read_log(output.log, source)[: diagnostics.MAX_DIAGNOSTICS])
-    prints = "vprintf" in output.ptx
+        texts = {alias: with_shared_probes(text) for alias, text in texts.items()}
+    job = (compile_device_code, texts, tuple(names), target.options)
+    unfinished = f"The compiler did not finish {source.path.name}."
+    try:
+        output = worker.call(_WAIT_SECONDS, *job, cpu_seconds=COMPILE_SECONDS)
+    except CpuLimitError as error:
+        raise _failure(
+            f"{unfinished} {error} Look for a template or macro that expands without end, or a "
+            "huge unrolled loop."
+        ) from None
+    except (DeadlineError, CrashError) as error:
+        raise _failure(f"{unfinished} {error}") from None
+    if not output.succeeded:
+        errors = diagnostics.explain_failure(output.log, source, names)
+        raise CompileError("\n".join(error.message for error in errors), errors)
+    return output
+
+
+def _failure(message: str) -> CompileError:
+    return CompileError(message, [Finding(Kind.COMPILE, message)])
+
+
+def _read_output(output: nvrtc.Output, source: Source, names: Sequence[str]) -> Build:
+    signatures = {name: read_signature(name, output.lowered_names, source.code) for name in names}
     resources = {
         name: read_resources(output.log, signature.symbol)
         for name, signature in signatures.items()
-        if not target.debug
+        if output.cubin
     }
     return Build(
-        source,
-        output.ptx,
-        cache.cubin_path(key),
-        signatures,
-        warnings,
-        prints,
-        output.debug_sections,
-        resources,
+        source=source,
+        ptx=output.ptx,
+        cubin=output.cubin,
+        signatures=signatures,
+        warnings=tuple(diagnostics.read_log(output.log, source)[: diagnostics.MAX_DIAGNOSTICS]),
+        prints="vprintf" in output.ptx,
+        debug_sections=output.debug_sections,
+        resources=resources,
     )
+
+
+def _key(source: Source, names: Sequence[str], target: Target) -> str:
+    recipe = (source.compiled_texts, tuple(names), nvrtc.flags(target.options), _toolchain())
+    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
 
 
 @memoize
 def _toolchain() -> str:
-    headers = [file.read_bytes() for file in (*nvrtc.OWN_HEADERS, Path(nvrtc.__file__))]
-    return hashlib.sha256(
-        repr((nvrtc.version(), nvrtc.header_folders(), headers)).encode()
-    ).hexdigest()
+    """Changes with this package's code and headers, and with each install of CUDA's."""
+    own = sorted(Path(__file__).parent.rglob("*"))
+    texts = [file.read_bytes() for file in own if file.is_file() and file.suffix != ".pyc"]
+    installed = [folder.stat().st_mtime for folder in map(Path, nvrtc.header_folders())]
+    return hashlib.sha256(repr((nvrtc.version(), installed, texts)).encode()).hexdigest()
+
+
+@memoize
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="warpbook-", ignore_cleanup_errors=True)

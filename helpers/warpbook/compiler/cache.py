@@ -1,7 +1,12 @@
-"""Compiled files kept on disk, named by a hash of everything that went into them."""
+"""Compiled files kept on disk, named by a hash of everything that went into them.
 
+The cache only saves time: whatever is wrong with it, the file is compiled again.
+"""
+
+import base64
 import contextlib
 import json
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,32 +15,30 @@ from platformdirs import user_cache_path
 from warpbook.compiler.nvrtc import Output
 from warpbook.files import write_whole
 
-MAX_BUILDS = 2000
+# Builds are spread over 256 folders, so that pruning lists only a few files.
+MAX_BUILDS_IN_A_FOLDER = 16
 
 
-def _folder() -> Path:
-    return user_cache_path("warpbook") / "builds"
-
-
-def cubin_path(key: str) -> Path:
-    return _folder() / f"{key}.cubin"
+def _path(key: str) -> Path:
+    return user_cache_path("warpbook") / "builds" / key[:2] / f"{key}.build"
 
 
 def fetch(key: str) -> Output | None:
     try:
-        fields = json.loads((_folder() / f"{key}.json").read_bytes())
-        return Output(**fields, cubin=cubin_path(key).read_bytes())
-    except FileNotFoundError:
+        fields = json.loads(zlib.decompress(_path(key).read_bytes()))  # zlib checks a sum
+    except (OSError, zlib.error):
         return None
+    with contextlib.suppress(OSError):
+        _path(key).touch()
+    fields["cubin"] = base64.b64decode(fields["cubin"])
+    return Output(**fields)
 
 
 def keep(key: str, output: Output) -> None:
-    fields = asdict(output)
-    write_whole(cubin_path(key), fields.pop("cubin"))
-    write_whole(_folder() / f"{key}.json", json.dumps(fields).encode())
-    entries = list(_folder().glob("*.json"))
-    if len(entries) > MAX_BUILDS:
-        with contextlib.suppress(FileNotFoundError):  # another process is pruning too
-            for entry in sorted(entries, key=lambda each: each.stat().st_mtime)[: MAX_BUILDS // 4]:
-                entry.unlink()
-                entry.with_suffix(".cubin").unlink()
+    fields = asdict(output) | {"cubin": base64.b64encode(output.cubin).decode()}
+    path = _path(key)
+    with contextlib.suppress(OSError):  # it is read-only or full, or another process is pruning
+        write_whole(path, zlib.compress(json.dumps(fields).encode(), 1), durable=False)
+        newest_first = sorted(path.parent.iterdir(), key=lambda each: -each.stat().st_mtime)
+        for entry in newest_first[MAX_BUILDS_IN_A_FOLDER:]:
+            entry.unlink()

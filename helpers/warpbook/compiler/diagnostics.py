@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from warpbook.compiler.signature import kernel_names
+from warpbook.compiler.log import Diagnostic, read_diagnostics
+from warpbook.compiler.signature import kernel_names, plain_name
 from warpbook.compiler.source import Source
 from warpbook.findings import Finding, Kind
 
 MAX_DIAGNOSTICS = 10
 
-_DIAGNOSTIC = re.compile(
-    r"^(?P<file>[^\n(]*(?:\([^\n)]*\D\)[^\n(]*)*)\((?P<line>\d+)\): "
-    r"(?P<level>(?:catastrophic )?error|warning)(?: #(?P<number>\d+)(?:-D)?)?: (?P<text>.*)"
-    r"(?P<context>(?:\n .*)*)",
-    re.MULTILINE,
-)
 _UNFINISHED = re.compile(
     r"At end of source: error: (?P<text>.*)(?:\n(?P<file>.*)\((?P<line>\d+)\): note)?"
 )
@@ -37,68 +33,79 @@ _EXPLANATIONS = {
     "must have pointer-to-object type": (
         " (only a pointer takes an index, and only one: for a matrix, write `x[row * cols + col]`)"
     ),
+    'namespace "std" has no member': (
+        " (a kernel has the maths functions, <algorithm>'s min, max, clamp and swap, <array>,"
+        " <limits>, <tuple>, <type_traits> and <utility>, each after its #include. The rest of"
+        " the standard library runs only on the host)"
+    ),
+    'namespace "(at|c10|torch)[:\\w]*" has no member|PackedTensorAccessor': (
+        " (NVRTC cannot read PyTorch's headers. A kernel has at::Half, at::BFloat16, at::acc_type"
+        " and the usual macros. For a tensor or an accessor, pass a pointer and the sizes)"
+    ),
+    'identifier "curand': " (cuRAND is not installed: pass in an array of random numbers)",
+    'identifier "cu(blas|dnn|fft|sparse|solver)': " (only the host can call this library)",
+    'source file "crt/': " (it comes with the package nvidia-cuda-crt, or nvidia-cuda-nvcc-cu12)",
+    'source file "cupy/': " (it comes with CuPy, which is not installed)",
 }
-_HOST_CODE = re.compile(r"<<<|\bint\s+main\s*\(|#\s*include\s*<(?:iostream|vector|string|chrono)>")
 
 
 def read_log(log: str, source: Source) -> list[Finding]:
     """Errors have kind `compile`; warnings `warning`, or `uninitialized` where they prove it."""
-    own = {file.alias for file in source.files}
-    findings = (
-        _finding(match, source)
-        for match in _DIAGNOSTIC.finditer(log)
-        if match["file"] in own
-        or (match["level"] != "warning" and _NAME_EXPRESSIONS not in match["file"])
-    )
-    return list(dict.fromkeys(findings))
+    return _findings(_relevant(log, source), source)
 
 
 def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Finding]:
-    errors = [finding for finding in read_log(log, source) if finding.kind == "compile"]
+    relevant = _relevant(log, source)
+    errors = _findings([each for each in relevant if each.is_error], source)
     if unfinished := _UNFINISHED.search(log):
-        opened = unfinished["file"] == source.files[0].alias
-        line = int(unfinished["line"]) if opened else len(source.text.splitlines())
+        is_open = unfinished["file"] == source.files[0].alias
+        line = int(unfinished["line"]) if is_open else len(source.text.splitlines())
         message = f"{source.path.name}:{line}: the file ends too soon: {unfinished['text']}"
-        errors.append(Finding(Kind.COMPILE, message + " to close this" * opened, (line,)))
-    if host_code := _HOST_CODE.search(source.code):
-        line = source.text[: max(source.text.find(host_code[0]), 0)].count("\n") + 1
-        message = (
-            f"{source.path.name} holds host code (`{host_code[0]}`). A .cu file here has only "
-            "kernels and device functions: Python allocates, launches and prints. Delete main(), "
-            "the <<< >>> launches and headers such as <iostream>."
-        )
-        errors.insert(0, Finding(Kind.COMPILE, message, (line,)))
-    if errors:
-        return errors[:MAX_DIAGNOSTICS]
-    if _NAME_EXPRESSIONS in log:
-        return [Finding(Kind.COMPILE, _missing_kernel(log, source, names))]
-    complaints = _ASSEMBLER_REPORT.sub("", log).strip()
-    return [Finding(Kind.COMPILE, f"{source.path.name}: {complaints[:2000]}")]
+        if is_open:
+            message += " to close this"
+        errors.append(Finding(Kind.COMPILE, message, (line,)))
+    if not errors and _NAME_EXPRESSIONS in log:
+        errors = [Finding(Kind.COMPILE, _missing_kernel(log, source, names))]
+    if not errors:
+        complaints = _ASSEMBLER_REPORT.sub("", log).strip()
+        return [Finding(Kind.COMPILE, f"{source.path.name}: {complaints[:2000]}")]
+    notes = [replace(each, is_error=True) for each in relevant if each.is_note]
+    return errors[:MAX_DIAGNOSTICS] + _findings(notes, source)[:MAX_DIAGNOSTICS]
 
 
-def _finding(match: re.Match[str], source: Source) -> Finding:
+def _relevant(log: str, source: Source) -> list[Diagnostic]:
+    own = source.compiled_texts
+    return [
+        each
+        for each in read_diagnostics(log)
+        if each.file in own or (each.is_error and _NAME_EXPRESSIONS not in each.file)
+    ]
+
+
+def _findings(diagnostics: Sequence[Diagnostic], source: Source) -> list[Finding]:
+    return list(dict.fromkeys(_finding(each, source) for each in diagnostics))
+
+
+def _finding(diagnostic: Diagnostic, source: Source) -> Finding:
     own = {file.alias: file.path.name for file in source.files}
     alias = source.files[0].alias
-    if match["file"] == alias:
-        lines: tuple[int, ...] = (int(match["line"]),)
-    else:
-        callers = re.findall(rf"at line (\d+) of {re.escape(alias)}", match["context"])
-        lines = tuple(map(int, callers[:1]))
-    text = match["text"][:500]
+    lines = tuple(line for file, line in diagnostic.places if file == alias)[:1]
+    text = diagnostic.text[:500]
     for header_alias, name in own.items():
         text = text.replace(f'"{header_alias}"', f'"{name}"')
-    if "unrecognized token" in text and not match["context"].isascii():
+    if "unrecognized token" in text and not diagnostic.context.isascii():
         text += " (the line has a character that is not plain ASCII, such as a curly quote)"
     for pattern, explanation in _EXPLANATIONS.items():
-        text += explanation * bool(re.search(pattern, text))
-    lacks_semicolon = text == 'expected a ";"' and match["file"] == alias
-    if lacks_semicolon and (earlier := _unfinished_line(match["context"], source.text, lines[0])):
+        if re.search(pattern, diagnostic.text):
+            text += explanation
+    lacks_semicolon = text == 'expected a ";"' and diagnostic.file == alias
+    if lacks_semicolon and (earlier := _unfinished_line(diagnostic.context, source.text, lines[0])):
         text += f" at the end of line {earlier}"
         lines = (earlier, *lines)
-    message = f"{own.get(match['file'], match['file'])}:{match['line']}: {text}"
-    if advice := _UNSET_VALUE_ADVICE.get(match["number"]):
+    message = f"{own.get(diagnostic.file, diagnostic.file)}:{diagnostic.line}: {text}"
+    if advice := _UNSET_VALUE_ADVICE.get(diagnostic.number or ""):
         return Finding(Kind.UNINITIALIZED, f"{message}. {advice}", lines)
-    return Finding(Kind.WARNING if match["level"] == "warning" else Kind.COMPILE, message, lines)
+    return Finding(Kind.COMPILE if diagnostic.is_error else Kind.WARNING, message, lines)
 
 
 def _unfinished_line(context: str, text: str, line: int) -> int | None:
@@ -117,8 +124,8 @@ def _missing_kernel(log: str, source: Source, names: Sequence[str]) -> str:
     if not source.text.strip():
         return f"{file} is empty. It should hold the kernel `{names[0]}`."
     for name in names:
-        if name.split("<")[0] not in present:
+        if plain_name(name) not in present:
             others = ", ".join(f"`{each}`" for each in present) or "none"
             return f"{file} has no __global__ function named `{name}`. Its kernels: {others}."
-    reason = next(match["text"] for match in _DIAGNOSTIC.finditer(log))
+    reason = next(each.text for each in read_diagnostics(log) if each.is_error)
     return f"{file} has no single kernel that fits {' and '.join(names)}: {reason}."

@@ -1,16 +1,17 @@
 """Which file an #include means, and whether it may be read."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from warpbook.compiler.tokens import bare_code
+from warpbook.files import is_file
 
 _HEADER_NAME = r'(?="[^">\n]+"|<[^">\n]+>).([^">\n]+).'
 PLAIN_INCLUDE = re.compile(rf"^([ \t]*#[ \t]*include[ \t]*){_HEADER_NAME}", re.MULTILINE)
 NAMING_MACRO = re.compile(rf"^([ \t]*#[ \t]*define[ \t]+\w+[ \t]+){_HEADER_NAME}", re.MULTILINE)
+MACRO_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+(\w+)", re.MULTILINE)
 
 
 def _any_of(*words: str) -> str:
@@ -26,6 +27,16 @@ _REACHES_A_FILE = re.compile(
 )
 
 
+def includes_in(text: str) -> list[re.Match[str]]:
+    """The plain includes that are not in comments. Group 2 is the header's name."""
+    code = bare_code(text)
+    return [match for match in PLAIN_INCLUDE.finditer(text) if is_code(match, code)]
+
+
+def is_code(directive: re.Match[str], code: str) -> bool:
+    return "#" in code[directive.start() : directive.end(1)]
+
+
 @dataclass(frozen=True)
 class HeaderSearch:
     folders: Sequence[Path]
@@ -37,8 +48,7 @@ class HeaderSearch:
             folders = (includer.parent, *self.folders)
         else:
             folders = (*self.folders, includer.parent)
-        # Unlike Path.is_file, this is False for a name that is too long.
-        found = (folder / name for folder in folders if os.path.isfile(folder / name))  # noqa: PTH113
+        found = (folder / name for folder in folders if is_file(folder / name))
         return next((each.resolve() for each in found), None)
 
     def allows(self, path: Path) -> bool:

@@ -1,18 +1,17 @@
 """One call of NVRTC, the CUDA compiler that comes as a library."""
 
-import os
 import re
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from warpbook.errors import SetupError
 
 _HERE = Path(__file__).parent
-OWN_HEADERS = (_HERE / "signature.hpp", *sorted((_HERE / "libc").iterdir()))
 
 # CuPy adds these to every RawKernel, so a file means the same here as it does there.
 _CUPY_OPTIONS = ("--std=c++17", "--device-as-default-execution-space")
@@ -24,7 +23,8 @@ class Output:
     log: str
     ptx: str = ""
     cubin: bytes = b""
-    lowered_names: tuple[str, ...] = ()
+    lowered_names: dict[str, str] = field(default_factory=dict)
+    """By name expression."""
     debug_sections: str = ""
 
 
@@ -69,21 +69,33 @@ def header_folders() -> tuple[str, ...]:
     return folders
 
 
-def run(
-    files: Sequence[tuple[str, str]], expressions: Sequence[str], options: Sequence[str]
-) -> Output:
-    """Compile the first of `files`, each a name and a text. The rest are its headers."""
+@cache
+def include_folders() -> tuple[str, ...]:
+    """Ours and CUDA's. Then, where they are installed, the inside of <mma.h>, and CuPy's."""
+    cudart, cccl = header_folders()
+    folders = [str(_HERE / "libc"), cudart, cccl]
+    if version()[0] == 12:  # whose wheels each have a folder of their own
+        folders.append(str(Path(cudart).parents[1] / "cuda_nvcc" / "include"))
+    if (cupy := find_spec("cupy")) and cupy.origin:
+        folders.append(str(Path(cupy.origin).parent / "_core" / "include"))
+    return tuple(dict.fromkeys(folders))
+
+
+def flags(options: Sequence[str]) -> list[str]:
+    always = [*_CUPY_OPTIONS, "--ptxas-options=-v"]
+    if version() >= (12, 9):
+        always.append("--no-cache")  # a hit in the driver's cache would have no report from ptxas
+    always.append(f"--pre-include={_HERE / 'signature.hpp'}")
+    return [*always, *options, *(f"-I{folder}" for folder in include_folders())]
+
+
+def run(files: Mapping[str, str], expressions: Sequence[str], options: Sequence[str]) -> Output:
+    """Compile the first of `files`, which holds texts by name. The rest are its headers."""
     from cuda.bindings import nvrtc
 
-    names = [name.encode() for name, _ in files]
-    texts = [text.encode() + b"\n" for _, text in files]
-    folders = (_HERE / "libc", *header_folders())
-    flags = [*_CUPY_OPTIONS, *options, f"--pre-include={OWN_HEADERS[0]}"]
-    flags += ["--ptxas-options=-v"]
-    if version() >= (12, 9):
-        flags.append("--no-cache")  # a hit in the driver's cache would have no report from ptxas
-    flags += [f"-I{folder}" for folder in folders]
-    os.chdir(_HERE / "libc")  # NVRTC looks for a "header" in the working folder first
+    names = [name.encode() for name in files]
+    texts = [text.encode() + b"\n" for text in files.values()]
+    arguments = [flag.encode() for flag in flags(options)]
     _, program = nvrtc.nvrtcCreateProgram(texts[0], names[0], len(files) - 1, texts[1:], names[1:])
 
     def fetch(get_size: Callable[..., Any], get: Callable[..., Any]) -> bytes:
@@ -95,22 +107,25 @@ def run(
     def fetch_text(get_size: Callable[..., Any], get: Callable[..., Any]) -> str:
         return fetch(get_size, get).rstrip(b"\0").decode(errors="replace")
 
+    def lower(expression: str) -> str:
+        return str(nvrtc.nvrtcGetLoweredName(program, expression.encode())[1].decode())
+
     try:
         for expression in expressions:
             nvrtc.nvrtcAddNameExpression(program, expression.encode())
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [f.encode() for f in flags])
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(arguments), arguments)
         log = fetch_text(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-            return Output(False, log)
+            return Output(succeeded=False, log=log)
         ptx = fetch_text(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
         code, mark, sections = ptx.partition("\t.section")
         return Output(
-            True,
-            log,
-            code,
-            fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN),
-            tuple(nvrtc.nvrtcGetLoweredName(program, e.encode())[1].decode() for e in expressions),
-            mark + sections,
+            succeeded=True,
+            log=log,
+            ptx=code,
+            cubin=fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN),
+            lowered_names={each: lower(each) for each in expressions},
+            debug_sections=mark + sections,
         )
     finally:
         nvrtc.nvrtcDestroyProgram(program)

@@ -4,6 +4,9 @@
 
 #include <math.h>  // nvcc includes it unasked, and tutorials count on that
 
+typedef unsigned int uint;  // nvcc on Linux has these two from the C library
+typedef unsigned short ushort;
+
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
@@ -18,9 +21,24 @@ struct Code {
 };
 constexpr unsigned long long kPointer = 1 << 8;
 constexpr unsigned long long kConst = 1 << 9;
+constexpr unsigned long long kPair = 1 << 10;
+
+// Any library's complex number: it is made of its real() and its imag(), both floats or doubles.
+template <class T, class Part>
+constexpr char kPairKind = 'V';
+template <class T>
+constexpr char kPairKind<T, float> = sizeof(T) == 8 ? 'c' : 'V';
+template <class T>
+constexpr char kPairKind<T, double> = sizeof(T) == 16 ? 'c' : 'V';
+template <class T, class = void>
+constexpr char kKind = 'V';
+template <class T>
+constexpr char
+    kKind<T, decltype(void(((T*)0)->real() + ((T*)0)->imag()), void(typename T::value_type()))> =
+        kPairKind<T, typename T::value_type>;
 
 template <class T, bool = __is_enum(T)>
-struct Value : Code<'V', sizeof(T)> {};
+struct Value : Code<kKind<T>, sizeof(T)> {};
 template <class T>
 struct Value<T, true> : Value<__underlying_type(T)> {};
 template <class T>
@@ -63,10 +81,17 @@ WARPBOOK_VECTOR(uint2, unsigned)
 WARPBOOK_VECTOR(uint4, unsigned)
 WARPBOOK_VECTOR(__half2, __half)
 WARPBOOK_VECTOR(__nv_bfloat162, __nv_bfloat16)
-WARPBOOK_VECTOR(float2, float)
 WARPBOOK_VECTOR(float3, float)
 WARPBOOK_VECTOR(float4, float)
-WARPBOOK_VECTOR(double2, double)
+
+template <>
+struct Pointee<float2> {
+  static constexpr unsigned long long value = kPair | Value<float>::value;
+};
+template <>
+struct Pointee<double2> {
+  static constexpr unsigned long long value = kPair | Value<double>::value;
+};
 
 #undef WARPBOOK_NUMBER
 #undef WARPBOOK_VECTOR

@@ -1,15 +1,21 @@
 """A kernel's parameters: types from the compiler, names from the source."""
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from warpbook.compiler.tokens import DIRECTIVE, closing_bracket
 from warpbook.dtypes import dtype_of
 
-_POINTER, _CONST = 1 << 8, 1 << 9  # as in signature.hpp
+_POINTER, _CONST, _PAIR = 1 << 8, 1 << 9, 1 << 10  # as in signature.hpp
+
+_CALL = re.compile(r"\b(\w+)\s*(?:<[^()]*>\s*)?\(")
+_QUALIFIERS = {"const", "volatile", "struct", "__restrict__", "__restrict", "__grid_constant__"}
+_TYPE_WORDS = {"char", "short", "int", "long", "unsigned", "signed", "double"}
 
 _C_NAMES = {
     "b1": "bool",
@@ -25,6 +31,8 @@ _C_NAMES = {
     "E2": "__nv_bfloat16",
     "f4": "float",
     "f8": "double",
+    "c8": "complex<float>",
+    "c16": "complex<double>",
     "V0": "void",
 }
 
@@ -54,13 +62,29 @@ class Parameter:
             return None
         return dtype_of("bfloat16" if self._type == "E2" else self._type)
 
+    @cached_property
+    def dtypes(self) -> tuple[np.dtype[Any], ...]:
+        """Those of the arrays that a pointer takes: `dtype`, and complex for float2 and double2.
+
+        Empty for a struct or void, which take any.
+        """
+        if self.dtype is None:
+            return ()
+        if self.code & _PAIR:
+            return self.dtype, dtype_of(f"c{2 * self.size}")
+        return (self.dtype,)
+
     @property
     def _type(self) -> str:
         return f"{chr(self.code & 0xFF)}{self.size}"
 
     def __str__(self) -> str:
         c_name = _C_NAMES.get(self._type, "struct")
-        return f"{'const ' * self.is_const}{c_name}{'*' * self.is_pointer} {self.name}"
+        if self.code & _PAIR:
+            c_name += "2"
+        if self.is_pointer:
+            c_name += "*"
+        return f"const {c_name} {self.name}" if self.is_const else f"{c_name} {self.name}"
 
 
 @dataclass(frozen=True)
@@ -74,28 +98,65 @@ class Signature:
         return f"{self.name}({', '.join(map(str, self.parameters))})"
 
 
-def probe_expression(name: str) -> str:
+def name_expressions(names: Sequence[str]) -> list[str]:
+    return [*names, *map(_probe, names)]
+
+
+def _probe(name: str) -> str:
     """A name expression whose lowered name holds the parameter types of kernel `name`."""
     return f"&warpbook_signature::probe<decltype(warpbook_signature::describe(&{name}))>"
 
 
-def read_signature(name: str, symbol: str, lowered_probe: str, code: str) -> Signature:
-    codes = [int(each) for each in re.findall(r"Ly(\d+)E", lowered_probe)]
-    names = _declared_kernels(code).get(name.split("<")[0].split("::")[-1], [])
-    if len(names) != len(codes):
-        names = [f"argument{position + 1}" for position in range(len(codes))]
-    return Signature(name, symbol, tuple(map(Parameter, names, codes)))
+def plain_name(name: str) -> str:
+    """With no namespace and no template arguments."""
+    return name.split("<")[0].split("::")[-1].strip()
+
+
+def read_signature(name: str, lowered_names: Mapping[str, str], code: str) -> Signature:
+    """A parameter is `argumentN` if it has no name, or if two definitions disagree on it."""
+    codes = [int(each) for each in re.findall(r"Ly(\d+)E", lowered_names[_probe(name)])]
+    definitions = [
+        parameters
+        for kernel, parameters in _definitions(code)
+        if kernel == plain_name(name) and len(parameters) == len(codes)
+    ]
+    written = [{each[position] for each in definitions} for position in range(len(codes))]
+    names = [each.pop() if len(each) == 1 else None for each in written]
+    distinct: list[str] = []
+    for position, each in enumerate(names, 1):
+        if each is None or names.count(each) > 1:
+            each = f"argument{position}"
+            while each in names:
+                each += "_"
+        distinct.append(each)
+    return Signature(name, lowered_names[name], tuple(map(Parameter, distinct, codes)))
 
 
 def kernel_names(code: str) -> list[str]:
-    return list(_declared_kernels(code))
+    return list(dict.fromkeys(kernel for kernel, _ in _definitions(code)))
 
 
-def _declared_kernels(code: str) -> dict[str, list[str]]:
-    kernels = {}
-    for declaration in re.findall(r"__global__([^{;]{0,2000})", code):
-        if match := re.search(r"(\w+)\s*\(([^()]*)\)\s*$", declaration):
-            plain = re.sub(r"<[^()]*?>|\[.*?\]|=[^,]*", "", match[2])
-            words = (re.findall(r"\w+", parameter) for parameter in plain.split(","))
-            kernels[match[1]] = [each[-1] for each in words if each and each != ["void"]]
-    return kernels
+def _definitions(code: str) -> Iterator[tuple[str, list[str | None]]]:
+    for head in re.findall(r"__global__([^{;]{0,8000})\{", DIRECTIVE.sub("", code)):
+        position, last = 0, None
+        while call := _CALL.search(head, position):  # __launch_bounds__(...) may come first
+            position = closing_bracket(head, call.end() - 1)
+            last = call[1], head[call.end() : position]
+        if last:
+            yield last[0], _parameter_names(last[1])
+
+
+def _parameter_names(parameters: str) -> list[str | None]:
+    parameters = re.sub(r"\(\s*[*&]([\w\s]*)\)", r"* \1", parameters)  # as in `float (*x)[4]`
+    nested = 1
+    while nested:
+        parameters, nested = re.subn(r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>", " ", parameters)
+    if parameters.strip() in ("", "void"):
+        return []
+    return [_parameter_name(each.split("=")[0]) for each in parameters.split(",")]
+
+
+def _parameter_name(parameter: str) -> str | None:
+    parts = re.findall(r"[\w:]+|[*&]", parameter)
+    *before, last = [part for part in parts if part not in _QUALIFIERS] or [""]
+    return last if before and last.isidentifier() and last not in _TYPE_WORDS else None

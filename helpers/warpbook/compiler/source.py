@@ -2,22 +2,27 @@
 
 import hashlib
 import json
-import os
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
-from warpbook.compiler.includes import NAMING_MACRO, PLAIN_INCLUDE, HeaderSearch, odd_includes
+from warpbook.compiler.includes import (
+    MACRO_INCLUDE,
+    NAMING_MACRO,
+    PLAIN_INCLUDE,
+    HeaderSearch,
+    is_code,
+    odd_includes,
+)
 from warpbook.compiler.tokens import bare_code, line_at, tokens
 from warpbook.errors import CompileError
-from warpbook.files import course_root
+from warpbook.files import course_root, is_file
 from warpbook.findings import Finding, Kind
 
 MAX_SOURCE_BYTES = 1 << 20
-
-_COMPUTED_INCLUDE = re.compile(r"#[ \t]*include[ \t]+\w")
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,11 @@ class Source:
     @property
     def text(self) -> str:
         return self.files[0].text
+
+    @property
+    def compiled_texts(self) -> dict[str, str]:
+        """By alias, the .cu file first."""
+        return {file.alias: file.compiled_text for file in self.files}
 
     @cached_property
     def digest(self) -> str:
@@ -75,18 +85,46 @@ def read_source(
     folders = [Path(folder).absolute() for folder in include]
     if confine is None:
         folders += [up / "cuda_src" / "include" for up in (*path.parents, course_root())]
-    return _Reader(path, HeaderSearch(folders, None if confine is None else Path(confine))).read()
+    search = HeaderSearch(folders, None if confine is None else Path(confine))
+    # A macro that names a header may be defined in one file and included in a later one.
+    header_macros: set[str] = set()
+    while True:
+        source = _Reader(path, search, header_macros).read()
+        included = set(MACRO_INCLUDE.findall(source.code))
+        if included <= header_macros:
+            return _without_unknown_headers(source) if included else source
+        header_macros |= included
+
+
+def _without_unknown_headers(source: Source) -> Source:
+    """A header that only the compiler could name would change without a new build."""
+    texts = "\n".join(file.text for file in source.files)
+    definitions = Counter(re.findall(r"#[ \t]*define[ \t]+(\w+)", texts))
+    plain = Counter(match[1].split()[-1] for match in NAMING_MACRO.finditer(texts))
+
+    def refuse(match: re.Match[str]) -> str:
+        if plain[match[1]] and plain[match[1]] == definitions[match[1]]:
+            return match[0]
+        return f'#error a macro can name a header only as `#define NAME "file"`. Not so: {match[1]}'
+
+    return Source(
+        tuple(
+            replace(file, compiled_text=MACRO_INCLUDE.sub(refuse, file.compiled_text))
+            for file in source.files
+        )
+    )
 
 
 class _Reader:
-    def __init__(self, path: Path, search: HeaderSearch) -> None:
+    def __init__(self, path: Path, search: HeaderSearch, header_macros: set[str]) -> None:
         self._search = search
+        self._header_macros = header_macros
         self._paths = [path]
         self._aliases: dict[Path, str] = {}
 
     def read(self) -> Source:
         main = self._paths[0]
-        if not os.path.isfile(main):  # noqa: PTH113
+        if not is_file(main):
             raise _refusal(f"There is no file {main}.")
         if not self._search.allows(main):
             raise _refusal(f"{main.name} is a link to a file outside its folder.")
@@ -107,7 +145,6 @@ class _Reader:
     def _with_aliases(self, text: str, path: Path) -> str:
         if self._search.confine is not None:
             text = _without_odd_includes(text, path)
-        code = bare_code(text)
 
         def rename(match: re.Match[str]) -> str:
             header = self._search.find(match[2], path)
@@ -115,19 +152,18 @@ class _Reader:
                 return f'{match[1]}"{self._alias_of(header)}"'
             if not header and self._search.allows_unfound(match[2]):
                 return match[0]
-            if not code[match.start() : match.end(1)].strip():  # in a comment
+            if not is_code(match, code()):
                 return f'{match[1]}""'
-            line = line_at(text, match.start())
             raise _refusal(
-                f"{path.name}:{line}: `{match[2][:200]}` is outside this folder. Only the "
-                "course's headers, CUDA's and those in this folder may be included."
+                f"{path.name}:{line_at(text, match.start())}: `{match[2][:200]}` is outside this "
+                "folder. Include only the course's headers, CUDA's, and those in this folder."
             )
 
-        renamed = PLAIN_INCLUDE.sub(rename, text)
-        if _COMPUTED_INCLUDE.search(code):
-            code = bare_code(renamed)
-            renamed = NAMING_MACRO.sub(rename, renamed)
-        return renamed
+        def rename_in_macro(match: re.Match[str]) -> str:
+            return rename(match) if match[1].split()[-1] in self._header_macros else match[0]
+
+        code = cache(lambda: bare_code(text))
+        return NAMING_MACRO.sub(rename_in_macro, PLAIN_INCLUDE.sub(rename, text))
 
     def _alias_of(self, header: Path) -> str:
         if header not in self._aliases:
@@ -154,7 +190,7 @@ def _alias(name: str) -> str:
 
 
 def _read_text(path: Path) -> str:
-    if not path.is_file():
+    if not is_file(path):
         raise _refusal(f"There is no file {path}.")
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:

@@ -13,6 +13,8 @@ _OPERATOR = r"\+\+|--|&&|\|\||->|::|##|(?:<<|>>|[-+*/%&|^<>=!])=?"
 _TOKEN = re.compile(
     rf"(?P<comment>{_COMMENT})|(?P<literal>{_LITERAL})|{_NUMBER}|\w+|{_OPERATOR}|\S", re.DOTALL
 )
+DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?P<word>\w*)(?:\\\n|.)*", re.MULTILINE)
+_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 _FUNCTION_MACRO = re.compile(r"\s*#\s*define\s+\w+\(")
 
 
@@ -22,15 +24,25 @@ def blank(text: str) -> str:
 
 
 def bare_code(text: str) -> str:
-    """The text with its comments and literals blanked, so that each word keeps its place."""
-    return _TOKEN.sub(lambda match: blank(match[0]) if match.lastgroup else match[0], text)
+    """The text with no comments, and a 0 for each literal. Every word keeps its place."""
+
+    def bare(match: re.Match[str]) -> str:
+        if match["literal"]:
+            return "0" + blank(match[0][1:])
+        return blank(match[0]) if match["comment"] else match[0]
+
+    return _TOKEN.sub(bare, text)
+
+
+def uncommented(text: str) -> str:
+    return _TOKEN.sub(lambda match: blank(match[0]) if match["comment"] else match[0], text)
 
 
 def tokens(text: str) -> Iterator[str]:
     """What is left when comments and layout are taken away."""
     joined = text.replace("\\\n", "")
-    uncommented = _TOKEN.sub(lambda match: " " if match["comment"] else match[0], joined)
-    for line in uncommented.split("\n"):
+    code = _TOKEN.sub(lambda match: " " if match["comment"] else match[0], joined)
+    for line in code.split("\n"):
         yield from (match[0] for match in _TOKEN.finditer(line))
         # In a directive, the line's end matters, and so does a space after a macro's name.
         if line.lstrip().startswith("#"):
@@ -39,3 +51,18 @@ def tokens(text: str) -> Iterator[str]:
 
 def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
+
+
+def closing_bracket(code: str, opening: int) -> int:
+    """The offset of the bracket that closes the one at `opening`, or the end of the code."""
+    pair = _BRACKETS[code[opening]]
+    depth = 0
+    for match in pair.finditer(code, opening):
+        depth += 1 if match[0] == code[opening] else -1
+        if depth == 0:
+            return match.start()
+    return len(code)
+
+
+def words(code: str) -> set[str]:
+    return set(re.findall(r"\b[^\W\d]\w*", code))

@@ -1,0 +1,4 @@
+#pragma once
+
+typedef unsigned long ulong;
+typedef ptrdiff_t ssize_t;
