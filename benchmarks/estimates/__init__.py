@@ -1,0 +1,1 @@
+"""The launches that set the estimates' constants, and those that test them."""
