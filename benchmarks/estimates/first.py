@@ -6,6 +6,8 @@ import numpy as np
 
 from estimates.launches import K, M, Noise, Suite, Timed, Zeros, below
 
+# A launch reads best on one line.
+# ruff: noqa: E501
 # fmt: off
 
 

@@ -48,6 +48,10 @@ class Timed:
     block: int | tuple[int, ...]
     args: tuple[Any, ...]
     shared_mem: int = 0
+    cooperative: bool = False
+
+    def run(self, kernel: Callable[..., None], args: list[Any]) -> None:
+        kernel(self.grid, self.block, args, self.shared_mem, self.cooperative)
 
 
 @dataclass(frozen=True)

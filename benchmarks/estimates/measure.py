@@ -20,7 +20,9 @@ def measure(suite: Suite, path: Path) -> None:
     kernels, lines = gpu.kernels(builds), []
     for launch in suite.launches:
         kernel = kernels[launch.kernel]
-        resident = kernel.resident_blocks(math.prod(np.ravel(launch.block).tolist()), launch.shared_mem)
+        resident = kernel.resident_blocks(
+            math.prod(np.ravel(launch.block).tolist()), launch.shared_mem
+        )
         resources = builds[0].resources[launch.kernel]
         record = {
             "microseconds": round(_time(gpu, stopwatch(gpu), kernel, launch), 2),
@@ -52,8 +54,4 @@ def _time(gpu, watch, kernel, launch: Timed) -> float:
         [each.copy() if isinstance(each, gpu.xp.ndarray) else each for each in first]
         for _ in range(watch.sets_needed(max(size, 1)) - 1)
     ]
-    calls = [
-        partial(kernel, launch.grid, launch.block, args, launch.shared_mem)
-        for args in (first, *copies)
-    ]
-    return watch.time(calls)[0]
+    return watch.time([partial(launch.run, kernel, args) for args in (first, *copies)])[0]

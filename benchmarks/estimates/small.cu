@@ -1,5 +1,7 @@
 // Small benchmarks. Each leans on one part of the card.
 
+#include <cooperative_groups.h>
+
 __device__ int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 __device__ unsigned scramble(unsigned bits) {
@@ -63,6 +65,36 @@ __global__ void copy_and_compute(float4* out, const float4* x) {
   out[thread_index()] = v;
 }
 
+// ---- Waiting and working by turns.
+
+template <int kSteps>
+__device__ float work_on(float v) {
+  float a = v, b = v + 1.0f;
+#pragma unroll
+  for (int step = 0; step < kSteps / 2; ++step) a = a * v + 1.0f, b = b * v + 1.0f;
+  return a + b;
+}
+
+template <int kSteps>
+__global__ void wait_and_work(float* out, const float* x, int n) {
+  float sum = 0.0f;
+#pragma unroll 1
+  for (int i = thread_index(); i < n; i += gridDim.x * blockDim.x) sum += work_on<kSteps>(x[i]);
+  keep(out, sum);
+}
+
+template <int kSteps>
+__global__ void phases(float* out, const float* x) {
+  __shared__ float values[2][1024];
+  float v = x[thread_index()];
+  for (int phase = 0; phase < 2; ++phase) {
+    values[phase][threadIdx.x] = v;
+    __syncthreads();
+    v = work_on<kSteps>(values[phase][blockDim.x - 1 - threadIdx.x]);
+  }
+  keep(out, v);
+}
+
 // ---- Caches. `lanes` neighbours go to one random place together.
 
 template <class T>
@@ -86,11 +118,12 @@ __global__ void write_anywhere(T* out, int n, int lanes, int trips) {
 }
 
 template <class T>
-__global__ void read_from_l1(float* out, const T* x, int stride, int trips) {
+__global__ void read_from_l1(float* out, const T* x, int stride, int step, int trips) {
   const T* mine = x + threadIdx.x % 32 * stride;
   float sum = 0.0f;
+#pragma unroll 1
   for (int trip = 0; trip < trips; ++trip) {
-    const T* here = mine + trip % 2 * 32;
+    const T* here = mine + trip * step;  // 0, but the compiler cannot know
 #pragma unroll
     for (int k = 0; k < 8; ++k) sum += total(here[k * 64]);
   }
@@ -135,6 +168,10 @@ __global__ void barriers(float* out, int trips) {
 #pragma unroll 8
   for (int trip = 0; trip < trips; ++trip) __syncthreads();
   keep(out, trips);
+}
+
+__global__ void grid_barriers(int trips) {
+  for (int trip = 0; trip < trips; ++trip) cooperative_groups::this_grid().sync();
 }
 
 __global__ void branches(float* out, float value, int trips) {
@@ -216,6 +253,7 @@ __global__ void read_shared(float* out, int stride, int lanes, int trips) {
   __syncthreads();
   const T* mine = table + threadIdx.x % 32 / lanes * stride;
   float sum = 0.0f;
+#pragma unroll 1
   for (int trip = 0; trip < trips; ++trip) {
     const T* here = mine + trip % 16 * 32;
 #pragma unroll

@@ -1,6 +1,7 @@
 """The small benchmarks. A launch's kind is what it leans on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,10 +29,14 @@ def _starts() -> Iterator[Timed]:
 def _dram() -> Iterator[Timed]:
     for each in ("float", "float4"):
         for n in (4 * K, 256 * K, 4 * M, 64 * M):
-            blocks, kind = n // WORDS[each] // 256, "stream" if n > M else "short"
-            yield _timed(kind, f"read<{each}>", blocks, 256, OUT, Noise(n), 1)
-            yield _timed(kind, f"write<{each}>", blocks, 256, Zeros(n), 1)
-            yield _timed(kind, f"copy<{each}>", blocks, 256, Zeros(n), Noise(n))
+            jobs = {
+                "read": (OUT, Noise(n), 1),
+                "write": (Zeros(n), 1),
+                "copy": (Zeros(n), Noise(n)),
+            }
+            for job, args in jobs.items():
+                kind = f"{each} {job}" if n == 64 * M else "short"
+                yield _timed(kind, f"{job}<{each}>", n // WORDS[each] // 256, 256, *args)
         n = 32 * M
         packs = n // WORDS[each]
         for blocks in (1, 2, 4, 8):
@@ -49,6 +54,16 @@ def _dram() -> Iterator[Timed]:
         n = 128 * M
         yield _timed("strided read", "read<float>", n // stride // 256, 256, OUT, Noise(n), stride)
         yield _timed("strided write", "write<float>", n // stride // 256, 256, Zeros(n), stride)
+
+
+def _mixed() -> Iterator[Timed]:
+    n = 16 * M
+    for steps in (16, 48, 128):
+        for blocks in (2, 4, 8):
+            yield _timed("mixed", f"wait_and_work<{steps}>", 132 * blocks, 256, OUT, Noise(n), n)
+        for threads, shared in ((256, 0), (256, 45 * K), (1024, 0)):
+            shape = (n // threads, threads)
+            yield _timed("mixed", f"phases<{steps}>", *shape, OUT, Noise(n), shared_mem=shared)
 
 
 def _caches() -> Iterator[Timed]:
@@ -70,10 +85,10 @@ def _caches() -> Iterator[Timed]:
         yield anywhere("L2 size", "float", size * M, 1, 32)
         yield anywhere("L2 size", "float4", size * M, 32, 32)
         yield anywhere("L2 size, write", "float", size * M, 1, 16)
-    for each, stride in (("float", 0), ("float", 1), ("float", 2), ("float", 8), ("float", 32),
-                         ("float", 33), ("float", 256), ("float", 257), ("float4", 1), ("float4", 0)):  # fmt: skip
+    floats = [("float", stride) for stride in (0, 1, 2, 8, 32, 33, 34, 65)]
+    for each, stride in (*floats, ("float2", 1), ("float4", 1), ("float4", 0)):
         size = (32 * stride + 512) * WORDS[each]
-        yield _timed("L1", f"read_from_l1<{each}>", FULL, 256, OUT, Noise(size), stride, 128)
+        yield _timed("L1", f"read_from_l1<{each}>", FULL, 256, OUT, Noise(size), stride, 0, 128)
     for row in (8, 16, 24, 32, 48, 64, 128):
         n = 64 * M
         yield _timed("reuse", "read_twice", n // (row * 256), 256, OUT, Noise(n), row * 64)
@@ -82,9 +97,9 @@ def _caches() -> Iterator[Timed]:
 def _latencies() -> Iterator[Timed]:
     for kind, n, step, trips in (
         ("L1 latency", 256, 32, 8 * K),
-        ("L2 latency", 256 * K, 32 * 33, 32 * K),
-        ("DRAM latency", 64 * M, 32 * 1025, K),
-        ("DRAM latency", 64 * M, 32, K),
+        ("L2 latency", M, 32 * 33, 256 * K),
+        ("DRAM latency", 512 * M, 32 * 1025, 12 * K),  # so long that a round has one call
+        ("DRAM latency", 64 * M, 32, 12 * K),
     ):
         yield _timed(kind, "chase", 1, 32, OUT, Zeros(n, np.int32), n, step, trips)
     yield _timed("shared latency", "chase_shared", 1, 32, OUT, 8 * K)
@@ -92,6 +107,10 @@ def _latencies() -> Iterator[Timed]:
     yield _timed("branch", "branches", 1, 32, OUT, 1.0, 8 * K)
     yield _timed("issue", "branches", FULL, 256, OUT, 1.0, 8 * K)
     yield _timed("fence", "fences", 1, 32, OUT, 256)
+    for blocks in (4, 132, FULL):
+        for trips in (1, 16):
+            launch = _timed("grid barrier", "grid_barriers", blocks, 256, trips)
+            yield replace(launch, cooperative=True)
     for threads in (32, 256, 1024):
         yield _timed("barrier latency", "barriers", 1, threads, OUT, 4 * K)
         yield _timed("barrier", "barriers", FULL * 4, threads, OUT, 512)
@@ -140,5 +159,15 @@ def _atomics() -> Iterator[Timed]:
 
 
 SMALL = Suite(
-    "small", [*_starts(), *_dram(), *_caches(), *_latencies(), *_pipes(), *_scratch(), *_atomics()]
+    "small",
+    [
+        *_starts(),
+        *_dram(),
+        *_mixed(),
+        *_caches(),
+        *_latencies(),
+        *_pipes(),
+        *_scratch(),
+        *_atomics(),
+    ],
 )

@@ -6,6 +6,7 @@ from typing import Any
 # Imported on first use, so that `import warpbook` costs nothing.
 _HOMES = {
     "loading": ("load", "simulate"),
+    "estimating.backend": ("estimate",),
     "problem.problem": ("Problem",),
     "problem.budget": ("Budget",),
     "course.puzzle": ("Puzzle",),
@@ -16,6 +17,7 @@ _HOMES = {
         "check",
         "draw",
         "hint",
+        "profile",
         "progress",
         "reset",
         "show",

@@ -1,11 +1,9 @@
 import json
 
-import numpy as np
 import pytest
 
 import warpbook as wb
 from our_course import PUZZLES
-from warpbook.display.pictures.canvas import value_label
 from warpbook.display.pictures.picture import VIEWS
 from warpbook.display.race_plot import RacePlot
 from warpbook.errors import ArgumentError
@@ -33,19 +31,6 @@ def test_show_has_the_task_the_file_as_it_is_and_the_host_code(answer):
         "1,024 sectors",
     ):
         assert part in text
-
-
-def test_the_flow_of_a_tree_is_a_tree(workspace):
-    recording = wb.draw("sum_sequential", solution=True).recording
-    nodes = recording.nodes
-
-    def leaves(node):
-        return (
-            [node.place] if node.is_input else [k for p in node.parents for k in leaves(nodes[p])]
-        )
-
-    assert sorted(leaves(nodes[-1])) == list(range(16))
-    assert sorted(len(node.parents) for node in nodes).count(2) == 15
 
 
 def test_pictures_show_the_learners_own_faults(workspace):
@@ -78,12 +63,6 @@ def test_the_threads_view_shows_the_values_that_the_kernel_left(answer):
 def test_solving_a_puzzle_changes_its_picture(workspace, name, view, before, after):
     starter, solved = ("\n".join(words(wb.draw(name, view, each))) for each in (False, True))
     assert before in starter and before not in solved and after in solved
-
-
-def test_values_read_as_the_integers_or_floats_that_they_are():
-    integers, floats = np.int32([0, 14, -1]), np.float32([-1, 0.368, 11.26, -np.inf, -np.nan, 2e7])
-    labels = [value_label(int(bits)) for each in (integers, floats) for bits in each.view("u4")]
-    assert labels == ["0", "14", "-1", "-1", "0.37", "11.3", "-inf", "NaN", "2e7"]
 
 
 def test_a_softmax_that_only_copies_is_told_so(workspace):

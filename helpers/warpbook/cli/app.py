@@ -10,6 +10,7 @@ import typer
 
 from warpbook.cli.common import FAILED, NOT_CHECKED, UNUSABLE, Name, Names, Solution, show
 from warpbook.cli.init import init
+from warpbook.cli.profile import profile
 from warpbook.display import notebook, pages
 from warpbook.display.document import Document, FileLink, Table, Text
 from warpbook.errors import WarpbookError
@@ -151,6 +152,9 @@ def bench(
     path = out or _unused(Path("peers.png" if peers or sweep else "bench.png"))
     plot.save(path)
     return show(Document("Plotted", [FileLink("See ", path.absolute())]))
+
+
+app.command()(profile)
 
 
 def _unused(path: Path) -> Path:

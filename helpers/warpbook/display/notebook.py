@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from warpbook.display import pages
 from warpbook.display.document import Document, Text
+from warpbook.display.interrupts import brief_interrupt
 from warpbook.display.progress import ProgressLine
-from warpbook.errors import CompileError
+from warpbook.errors import CompileError, KernelError
 from warpbook.problem.host import Launcher
 from warpbook.workspace.folder import find_workspace
 from warpbook.workspace.puzzles import open_puzzle
@@ -13,6 +14,7 @@ from warpbook.workspace.subjects import Subject, problem_of
 
 if TYPE_CHECKING:
     from warpbook.display.pictures.picture import Picture
+    from warpbook.display.profile_page import ShownProfile
     from warpbook.display.race_plot import RacePlot
     from warpbook.display.reports import ShownReport
     from warpbook.display.timing_plot import TimingPlot
@@ -23,6 +25,7 @@ def show(name: str) -> Document:
     return pages.task(open_puzzle(name))
 
 
+@brief_interrupt()
 def check(name: Subject, solution: bool = False, launch: Launcher | None = None) -> "ShownReport":
     """Check a Problem, or a puzzle's file or solution. `launch` is other host code for it."""
     from warpbook.display.reports import ShownReport
@@ -31,6 +34,7 @@ def check(name: Subject, solution: bool = False, launch: Launcher | None = None)
     return ShownReport(**vars(check_subject(name, solution=solution, launch=launch)))
 
 
+@brief_interrupt()
 def draw(
     name: Subject, view: str | None = None, solution: bool = False, launch: Launcher | None = None
 ) -> "Picture | Document":
@@ -44,6 +48,7 @@ def draw(
         return _does_not_compile(problem.name, error)
 
 
+@brief_interrupt()
 def bench(
     *names: Subject, solution: bool = False, launch: Launcher | None = None, peers: bool = False
 ) -> "TimingPlot | RacePlot":
@@ -63,6 +68,24 @@ def bench(
     return TimingPlot(**vars(timing.bench(line_up(names, solution, launch), ProgressLine())))
 
 
+@brief_interrupt()
+def profile(
+    name: Subject, size: int | None = None, solution: bool = False, launch: Launcher | None = None
+) -> "ShownProfile | Document":
+    """What limits a kernel on an H100, and on which lines. `size` is one of the timing plot's."""
+    from warpbook.display.profile_page import ShownProfile
+    from warpbook.workspace import timings
+
+    try:
+        return ShownProfile(**vars(timings.profile(name, size, solution, launch, ProgressLine())))
+    except CompileError as error:
+        return _does_not_compile(problem_of(name, solution).name, error)
+    except KernelError as error:
+        title = f"{problem_of(name, solution).name} could not be profiled"
+        return Document(title, [Text(line) for line in str(error).splitlines()], "bad")
+
+
+@brief_interrupt()
 def assembly(name: Subject, solution: bool = False, memory_only: bool = False) -> Document:
     """PTX and SASS beside the source lines; with `memory_only`, just the loads and stores."""
     from warpbook.display.assembly import listing

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from warpbook.display.document import Document, Table, Text
 from warpbook.display.figures import (
@@ -37,22 +38,38 @@ class TimingPlot(Benchmark, Shown):
     def rows(self) -> list[dict[str, Any]]:
         """One record for each point, such as pandas.DataFrame takes."""
         return [
-            {"kernel": series.name, "role": str(series.role), **asdict(point), "gbps": point.gbps}
+            {
+                "kernel": series.name,
+                "role": str(series.role),
+                "estimated": series.estimated,
+                **asdict(point),
+                "gbps": point.gbps,
+            }
             for series in self.series
             for point in series.points
         ]
 
     @property
     def caption(self) -> str:
-        return f"{self.title[0].upper()}{self.title[1:]}: {self.card.credit(self.recorded)}"
+        credit = self.card.credit(self.recorded)
+        if all(series.estimated for series in self.series) and self.recorded:
+            credit = f"estimated for an {self.card.name}"
+        elif any(series.estimated for series in self.series):
+            credit += ", and estimated where marked"
+        return f"{self.title[0].upper()}{self.title[1:]}: {credit}"
 
     @cached_property
     def figure(self) -> Figure:  # type: ignore[override]
+        if not any(series.points for series in self.series):
+            return _notes_alone(self.notes)
         notes = "\n".join(textwrap.fill(note, 150) for note in self.notes)
-        heights = [4.5, *[1.6] * bool(self.counts)]
+        changes = [line for change in self.changes for line in textwrap.wrap(change, 135)]
+        heights = [4.5 + 0.2 * len(changes)]
+        if self.counts:
+            heights.append(1.6)
         figure = new_figure(11, sum(heights) + 0.2 * len(notes.splitlines()))
         panels = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-        _draw_timings(panels[0], self)
+        _draw_timings(panels[0], self, changes)
         if self.counts:
             _draw_counts(panels[1], self)
         if notes:
@@ -66,10 +83,18 @@ class TimingPlot(Benchmark, Shown):
         ]
         rows = [(f"{size:,}", *(each.get(size, "") for each in times)) for size in sizes]
         table = Table((self.axis, *(series.label for series in self.series)), rows)
-        return Document(f"{self.caption}, in microseconds", [table, *map(Text, self.notes)])
+        remarks = [*self.changes, *self.notes]
+        return Document(f"{self.caption}, in microseconds", [table, *map(Text, remarks)])
 
     def __repr__(self) -> str:
         return str(self.table())
+
+
+def _notes_alone(notes: list[str]) -> Figure:
+    text = "\n".join(textwrap.fill(note, 130) for note in ("There is nothing to plot.", *notes))
+    figure = new_figure(11, 0.3 + 0.2 * len(text.splitlines()))
+    figure.text(0.01, 0.5, literal(text), va="center", color=INK)
+    return figure
 
 
 def _short(size: float, _: Any = None) -> str:
@@ -96,15 +121,19 @@ def _styles(all_series: list[Series]) -> list[dict[str, Any]]:
             "problem": {"linewidth": 2},
             "rung": {"linestyle": "--", "markerfacecolor": "white", "markersize": 8.5},
             "library": {"linestyle": ":"},
+            "previous": {"linewidth": 4, "alpha": 0.45, "color": GREY, "markersize": 7},
         }
+        # Short dashes and a hollow marker say that no card gave these points.
+        estimated = {"dashes": (1.4, 0.7), "markerfacecolor": "none"} if series.estimated else {}
         styles.append(
             {"color": colour, "marker": marker, "linewidth": 1.4, "markersize": 5.5}
             | by_role[series.role]
+            | estimated
         )
     return styles
 
 
-def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
+def _draw_timings(panel: SubFigure, result: TimingPlot, changes: list[str]) -> None:
     time_axes, speed_axes = panel.subplots(1, 2)
     in_flops = all(point.flops for series in result.series for point in series.points)
     for series, style in zip(result.series, _styles(result.series), strict=True):
@@ -138,7 +167,11 @@ def _draw_timings(panel: SubFigure, result: TimingPlot) -> None:
     speed_axes.set(ylabel=f"{unit} (higher is better)", ylim=(0, None))
     for axes in (time_axes, speed_axes):
         _frame(axes, result, sizes, moved)
-    panel.suptitle(result.caption, fontweight="bold")
+    panel.suptitle(literal(result.caption) + "\n" * len(changes), fontweight="bold")
+    if changes:
+        below_title = panel.transSubfigure + ScaledTranslation(0, -0.33, panel.dpi_scale_trans)
+        text = literal("\n".join(changes))
+        panel.text(0.5, 1, text, transform=below_title, ha="center", va="top", fontsize=10)
     handles, labels = time_axes.get_legend_handles_labels()
     panel.legend(
         handles,

@@ -1,5 +1,6 @@
-"""Puts a timing plot's curves together: measured where there is a card, and else recorded."""
+"""Puts a timing plot's curves together: measured on a card, or else recorded and estimated."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,12 +9,16 @@ from pathlib import Path
 from warpbook.checking.kernel_names import compile_problem
 from warpbook.checking.on_gpu import Device, usable_device
 from warpbook.checking.report import Report
-from warpbook.errors import ArgumentError, SetupError
+from warpbook.errors import ArgumentError, KernelError, SetupError, TooLargeError
+from warpbook.estimating.card import H100
 from warpbook.problem.ladder import Ladder
 from warpbook.problem.problem import Problem
-from warpbook.timing import records
+from warpbook.timing import history, records
+from warpbook.timing.changes import difference
+from warpbook.timing.estimated import Curve, estimate_curves, modelled_card
 from warpbook.timing.measure import Entry, Progress, card_facts, measure, moved_bytes, weightless
 from warpbook.timing.results import Benchmark, Role, Series
+from warpbook.timing.shapes import outputs_at
 
 _SMALLEST_SIZE = 32
 _LARGEST_BYTES = 512 << 20
@@ -43,7 +48,8 @@ def ladder_of(problem: Problem) -> Ladder:
     sizes, moved = [_SMALLEST_SIZE], list[int]()
     while True:
         began = time.perf_counter()
-        moved.append(moved_bytes(problem, problem.ladder.inputs(weightless, sizes[-1])))
+        inputs = problem.ladder.inputs(weightless, sizes[-1])
+        moved.append(moved_bytes(inputs, outputs_at(problem, inputs)))
         growth = moved[-1] / moved[-2] if len(moved) > 1 else 2
         is_slow = time.perf_counter() - began > _LONGEST_REFERENCE_SECONDS
         if is_slow or moved[-1] * growth > _LARGEST_BYTES or sizes[-1] >= _LARGEST_BYTES:
@@ -59,18 +65,25 @@ def bench(lineup: Lineup, progress: Progress) -> Benchmark:
     if waiting := [entry.series.name for entry, report in lineup.checked if not report.passed]:
         notes.append(f"Only kernels that pass are timed. Not yet: your {', '.join(waiting)}.")
     device = usable_device(max(entry.problem.arch for entry in everyone), notes)
+    passing = [
+        replace(entry, builds=report.device_builds)
+        for entry, report in lineup.checked
+        if report.passed
+    ]
     if device:
-        entries = [_built(entry, device) for entry in entries]
-        for entry, report in lineup.checked:
-            if report.passed:
-                entries.append(replace(entry, builds=report.device_builds))
+        entries = [*(_built(entry, device) for entry in entries), *passing]
         facts = card_facts()
         notes += measure(entries, progress)
+        for entry in passing:
+            _find_limits(entry)
     else:
         recorded = records.fill_from_records(entries, lineup.records) if lineup.records else None
-        if recorded is None:
-            raise SetupError("Timing takes a GPU, and nothing was recorded for these kernels.")
-        facts = recorded
+        facts = recorded if recorded and any(e.series.points for e in entries) else modelled_card()
+        unrecorded = [entry for entry in lineup.trusted if not entry.series.points]
+        notes += estimate_curves([*unrecorded, *passing], progress)
+        entries = [entry for entry in (*entries, *passing) if entry.series.points]
+        if (unrecorded or passing) and facts.name != H100.name:
+            notes.append(f"The estimates are for an H100, and the records from an {facts.name}.")
     if stale := [entry.series.name for entry in entries if entry.series.stale]:
         notes.append(
             f"Stale: {', '.join(stale)} changed after being recorded. "
@@ -79,6 +92,8 @@ def bench(lineup: Lineup, progress: Progress) -> Benchmark:
     title = " and ".join(dict.fromkeys(entry.ladder.title for entry in everyone))
     series = [entry.series for entry in entries]
     result = Benchmark(title, everyone[0].ladder.axis, facts, device is None, series, notes=notes)
+    for entry in (each for each in passing if each.series.points):
+        _add_changes(result, entry, lineup)
     if device is None:
         _add_counts(result, lineup)
     return result
@@ -120,6 +135,30 @@ def _built(entry: Entry, device: Device) -> Entry:
         return entry
     problem = entry.problem
     return replace(entry, builds=compile_problem(problem, problem.read(), *device.targets))
+
+
+def _find_limits(entry: Entry) -> None:
+    """A card gives a time and no reason, so the end of a measured curve is estimated too."""
+    with contextlib.suppress(KernelError, TooLargeError, ArgumentError):
+        for point in entry.series.points[-1:]:
+            entry.series.note_estimate(point.size, Curve(entry).at(point.size).estimate)
+
+
+def _add_changes(result: Benchmark, entry: Entry, lineup: Lineup) -> None:
+    now = entry.series
+    if previous := history.previous_version(entry, result.card):
+        result.series.append(previous)
+        result.changes.append(
+            f"Your last edit of {now.name}: {difference(now, previous, result.axis)}"
+        )
+    # An estimate is off by some percent, which would look like a difference from the solution.
+    for solution in lineup.trusted:
+        if now.estimated and (solution.series.name, now.role) == (now.name, Role.YOURS):
+            ladder = replace(solution.ladder, sizes=[now.points[-1].size])
+            alike = replace(solution, series=Series(now.name, Role.SOLUTION), ladder=ladder)
+            estimate_curves([alike], lambda done, total: None)
+            if words := difference(replace(now, limits={}), alike.series, result.axis):
+                result.changes.append(f"Your {now.name} against the solution's estimate: {words}")
 
 
 def _add_counts(result: Benchmark, lineup: Lineup) -> None:

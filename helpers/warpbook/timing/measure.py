@@ -17,13 +17,14 @@ from warpbook.problem.ladder import Ladder
 from warpbook.problem.problem import Problem
 from warpbook.problem.user_code import call_by_name, explained
 from warpbook.timing.results import CardFacts, Point, Role, Series
+from warpbook.timing.shapes import Outputs, outputs_at
 
 Progress = Callable[[int, int], None]
 """Called with the points done and the points in all."""
 
 _POINT_SECONDS = 60.0
 _SPARE_SETS = 3  # for the temporary arrays of CuPy's operations
-_SLOW_MICROSECONDS = 10_000  # the next size would take four times as long
+SLOW_MICROSECONDS = 10_000  # the next size would take four times as long
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +57,15 @@ def measure(entries: Sequence[Entry], progress: Progress) -> list[str]:
             point = None
         if point:
             entry.series.points.append(point)
-        if not point or (entry.ladder.grows and point.microseconds > _SLOW_MICROSECONDS):
+        if not point or is_last(entry.ladder, point):
             stopped.add(entry)
     on_gpu.call(_POINT_SECONDS, _release)
     progress(len(jobs), len(jobs))
     return notes
+
+
+def is_last(ladder: Ladder, point: Point) -> bool:
+    return ladder.grows and point.microseconds > SLOW_MICROSECONDS
 
 
 def _stopwatch(gpu: Any) -> Any:
@@ -83,18 +88,23 @@ def weightless(shape: tuple[int, ...], dtype: Any = np.float32) -> np.ndarray:
     return np.broadcast_to(np.zeros((), dtype), shape)
 
 
-def moved_bytes(problem: Problem, inputs: Inputs) -> int:
+def moved_bytes(inputs: Inputs, outputs: Outputs) -> int:
     """Each input read once, and each output written once."""
-    outputs = problem.job.outputs(inputs).values()
     read = sum(value.nbytes for value in inputs.values() if isinstance(value, np.ndarray))
-    return read + sum(math.prod(each.shape) * np.dtype(each.dtype).itemsize for each in outputs)
+    return read + sum(math.prod(e.shape) * np.dtype(e.dtype).itemsize for e in outputs.values())
+
+
+def flops_of(ladder: Ladder, inputs: Inputs) -> float:
+    with explained("flops"):
+        return float(call_by_name(ladder.flops, inputs)) if ladder.flops else 0
 
 
 def _time(gpu: Any, entry: Entry, size: int) -> Point | None:
     """None if that size does not fit the card's free memory."""
     problem, ladder, watch = entry.problem, entry.ladder, _stopwatch(gpu)
     sketch = ladder.inputs(weightless, size)
-    outputs, moved = problem.job.outputs(sketch), moved_bytes(problem, sketch)
+    outputs = outputs_at(problem, sketch)
+    moved = moved_bytes(sketch, outputs)
     sets = watch.sets_needed(moved)
     if (sets + _SPARE_SETS) * moved > watch.free_bytes():
         return None
@@ -110,8 +120,7 @@ def _time(gpu: Any, entry: Entry, size: int) -> Point | None:
             for name in outputs.keys() - each.keys():
                 each[name] = gpu.xp.zeros(outputs[name].shape, outputs[name].dtype)
         calls = [partial(problem.launch, host, **each) for each in inputs]
-    with explained("flops"):
-        flops = float(call_by_name(ladder.flops, sketch)) if ladder.flops else 0
+    flops = flops_of(ladder, sketch)
     median, fastest, slowest = watch.time(calls)
     return Point(size, moved, median, fastest, slowest, flops)
 

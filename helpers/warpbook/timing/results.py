@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from warpbook.estimating.estimate import Estimate
+from warpbook.estimating.limits import Limit
 from warpbook.simulator.observers.counts import Counts
 
 
@@ -35,6 +37,8 @@ class Role(StrEnum):
     PROBLEM = "problem"
     """A file that is no puzzle's."""
     LIBRARY = "library"
+    PREVIOUS = "previous"
+    """The user's file before its last edit."""
 
 
 @dataclass
@@ -44,13 +48,22 @@ class Series:
     points: list[Point] = field(default_factory=list)
     stale: bool = False
     """Recorded from another version of the source."""
+    estimated: bool = False
+    limits: dict[int, Limit] = field(default_factory=dict)
+    """By size, where the kernel was estimated."""
+    calls: list[str] = field(default_factory=list, repr=False)
+    """The launches that the host code made there."""
 
     @property
     def label(self) -> str:
-        label = (
-            f"{self.name} ({self.role})" if self.role in (Role.YOURS, Role.SOLUTION) else self.name
-        )
+        words = [self.role] if self.role in (Role.YOURS, Role.SOLUTION, Role.PREVIOUS) else []
+        remarks = ", ".join([*words, "estimated"] if self.estimated else words)
+        label = f"{self.name} ({remarks})" if remarks else self.name
         return f"{label} [stale]" if self.stale else label
+
+    def note_estimate(self, size: int, estimate: Estimate) -> None:
+        self.limits[size] = estimate.limit
+        self.calls += (launch.call for launch in estimate.launches)
 
 
 @dataclass(frozen=True)
@@ -75,4 +88,6 @@ class Benchmark:
     counted_on: str = ""
     budgeted: tuple[str, ...] = ()
     """The measures that the counted puzzle's budget limits."""
+    changes: list[str] = field(default_factory=list)
+    """What the last edit did, and how an estimate compares with the solution's."""
     notes: list[str] = field(default_factory=list)

@@ -11,8 +11,10 @@ from warpbook.errors import ArgumentError
 from warpbook.problem.host import Launcher
 from warpbook.problem.problem import Problem
 from warpbook.timing import bench as timing
+from warpbook.timing import profile as profiling
 from warpbook.timing.bench import Lineup, ladder_of
 from warpbook.timing.measure import Entry, Progress
+from warpbook.timing.profile import Profile
 from warpbook.timing.results import Role, Series
 from warpbook.workspace.checks import check_subject
 from warpbook.workspace.folder import current_course
@@ -45,10 +47,24 @@ def line_up(subjects: Sequence[Subject], solution: bool, launch: Launcher | None
     return lineup
 
 
+def profile(
+    subject: Subject, size: int | None, solution: bool, launch: Launcher | None, progress: Progress
+) -> Profile:
+    problem = problem_of(subject, solution, launch)
+    entry = Entry(
+        Series(problem.name, Role.SOLUTION if solution else Role.YOURS), problem, ladder_of(problem)
+    )
+    report = check_subject(subject, solution=solution, launch=launch)
+    return profiling.profile(entry, report, size, current_course().records, progress)
+
+
 def record(course: Course, path: Path, progress: Progress) -> int:
+    return timing.record(recorded_entries(course), course.records, path, progress)
+
+
+def recorded_entries(course: Course) -> list[Entry]:
     timed = [puzzle for puzzle in course.puzzles.values() if puzzle.problem.ladder]
-    entries = [entry for each in timed for entry in _course_entries(course, each, with_rungs=True)]
-    return timing.record(entries, course.records, path, progress)
+    return [entry for each in timed for entry in _course_entries(course, each, with_rungs=True)]
 
 
 def _course_entries(course: Course, puzzle: Puzzle, with_rungs: bool) -> list[Entry]:
