@@ -1,18 +1,40 @@
 """A load, store or atomic, as observers see it."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum, auto
+from enum import IntEnum, StrEnum, auto
 
 import numpy as np
 
 from warpbook.simulator.group import Group
 from warpbook.simulator.memory import Region
+from warpbook.simulator.ptx import Instruction
 
 
 class AccessKind(StrEnum):
     LOAD = auto()
     STORE = auto()
     ATOMIC = auto()
+
+
+class Scope(IntEnum):
+    """The threads that an atomic or a fence holds for. In one launch, .gpu and .sys are alike."""
+
+    BLOCK = 0
+    CLUSTER = 1
+    GRID = 2
+
+    @classmethod
+    def of(cls, instruction: Instruction) -> "Scope":
+        if "cta" in instruction.modifiers:
+            return cls.BLOCK
+        return cls.CLUSTER if "cluster" in instruction.modifiers else cls.GRID
+
+
+@dataclass(frozen=True)
+class Fence:
+    scope: Scope
+    acquires: bool
+    releases: bool
 
 
 _VERBS = {
@@ -31,18 +53,17 @@ class AccessMode:
     count: int = 1
     """Words of `size` bytes in one vector access."""
     strong: bool = False
-    """Atomic as far as races go: an atomic, or a load or store with a memory order."""
+    """An atomic, or a load or store that is volatile or has a memory order."""
     volatile: bool = False
-    polls: bool = False
-    """A volatile load that only steers branches."""
+    scope: Scope = Scope.GRID
     acquires: bool = False
     releases: bool = False
-    block_scope: bool = False
     operation: str = ""
     is_read: bool = False
-    """A strong load or an atomic whose result something uses."""
-    counts: bool = False
-    """An atomic that adds to an integer, as drawing a ticket does."""
+    """A strong load or an atomic whose result something uses. `dataflow` defines the next three."""
+    is_looked_at: bool = False
+    is_waited_for: bool = False
+    only_steers: bool = False
 
     @property
     def width(self) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from warpbook.findings import Kind
+from warpbook.simulator.dataflow import may_wait
 from warpbook.simulator.machine import Machine, StopError
 from warpbook.simulator.observers.base import Observer
 from warpbook.simulator.ptx import UnsupportedError
@@ -13,6 +14,8 @@ from warpbook.simulator.scheduler import Scheduler, StepLimit
 
 _BATCH_THREADS = 1 << 16  # NumPy's fixed cost has faded, and the registers still fit the cache
 _BATCH_BYTES = 16 << 20
+_RESIDENT_THREADS, _RESIDENT_BYTES = 132 * 2048, 64 << 20  # no less than an H100 holds at once
+MAX_STEPS = 10_000_000
 
 
 def run(
@@ -20,7 +23,7 @@ def run(
     observers: Sequence[Observer],
     *,
     schedule: Schedule = LOCKSTEP,
-    step_limit: int | None = None,
+    limit: StepLimit | None = None,
     together: bool = False,
 ) -> None:
     """With `together`, the whole grid is one batch, however large."""
@@ -28,13 +31,14 @@ def run(
     elements = sum(
         region.size // region.element_size for region in machine.storage.regions.values()
     )
+    limit = limit or StepLimit(MAX_STEPS + elements, Kind.UNSUPPORTED)
     blocks = machine.geometry.blocks
-    batch = blocks if together or machine.cooperative else _blocks_per_batch(machine)
     try:
+        batch = blocks if together or machine.cooperative else _blocks_per_batch(machine)
         with np.errstate(all="ignore"):
             for first in range(0, blocks, batch):
                 machine.begin_batch(first, min(batch, blocks - first))
-                Scheduler(machine, StepLimit.for_launch(elements, step_limit)).run()
+                Scheduler(machine, limit).run()
     except UnsupportedError as error:
         machine.report(
             Kind.UNSUPPORTED,
@@ -51,5 +55,8 @@ def _blocks_per_batch(machine: Machine) -> int:
     geometry, program = machine.geometry, machine.program
     block_bytes = program.shared_bytes + machine.storage.shared_mem
     block_bytes += program.local_bytes * geometry.block_slots
-    blocks = min(_BATCH_THREADS // geometry.block_slots, _BATCH_BYTES // max(block_bytes, 1))
+    block_bytes = max(block_bytes, 1)
+    blocks = min(_BATCH_THREADS // geometry.block_slots, _BATCH_BYTES // block_bytes)
+    if blocks < geometry.blocks and may_wait(program, machine.kernel_frame.graph):
+        blocks = min(_RESIDENT_THREADS // geometry.block_slots, _RESIDENT_BYTES // block_bytes)
     return max(blocks // geometry.cluster_blocks, 1) * geometry.cluster_blocks

@@ -10,7 +10,6 @@ from warpbook.simulator.ptx import Constant, Function, Instruction, Register, Sy
 _COLLECTIVES = {"bar", "barrier", "shfl", "vote", "match", "redux"}
 """Instructions that may wait for other threads. Each has a block to itself."""
 _ENDINGS = {"bra", "call", "ret", "exit", "trap", *_COLLECTIVES}
-_TESTS = {"setp", "mov", "cvt", "not", "and", "or", "xor", "selp", "add", "sub", "bra"}
 
 
 def is_strong(instruction: Instruction) -> bool:
@@ -55,27 +54,22 @@ class FlowGraph:
         self.function = function
         self.blocks = _in_running_order(_cut(function))
         self.last_used: dict[Instruction, list[str]] = {}
-        self._mark_unset(self._find_last_uses())
+        self._bits: dict[str, int] = {}
+        self._live_in = self._find_last_uses()
+        self._mark_unset(sorted(self.live_at(self.blocks[0])))
 
     def always_reaches(self, start: BasicBlock, block: BasicBlock) -> bool:
         """Whether every path from `start` to the end of the function passes `block`."""
         return bool(self._post_dominators[start.rank] >> block.rank & 1)
 
-    def only_steers(self, load: Instruction) -> bool:
-        """Whether nothing but branches depends on the loaded value."""
-        pending, seen = load.writes(), set()
-        while pending:
-            for user in self._users[pending.pop()]:
-                if user.opcode not in _TESTS:
-                    return False
-                if user not in seen:
-                    seen.add(user)
-                    pending += user.writes()
-        return True
+    def live_at(self, block: BasicBlock) -> set[str]:
+        """The registers that some path from the start of `block` reads before it writes them."""
+        return {name for name, bit in self._bits.items() if self._live_in[block.rank] & bit}
 
     def is_read(self, instruction: Instruction) -> bool:
         """Whether anything uses the instruction's result."""
-        return any(self._users[name] for name in instruction.writes())
+        results = {each.name for each in self.function.results}
+        return any(self.users[name] or name in results for name in instruction.writes())
 
     def clears_bit_field(self, masking: Instruction) -> bool:
         """Whether this `and` masks a word that is then stored back where it came from."""
@@ -88,7 +82,7 @@ class FlowGraph:
         return any(each.opcode == "st" and each.inputs[0] in sources for each in body[place:])
 
     @cached_property
-    def _users(self) -> dict[str, list[Instruction]]:
+    def users(self) -> dict[str, list[Instruction]]:
         users = defaultdict(list)
         for block in self.blocks:
             for instruction in block.instructions:
@@ -106,9 +100,9 @@ class FlowGraph:
                 sets[block.rank] = (reduce(and_, later) if later else 0) | 1 << block.rank
         return sets
 
-    def _find_last_uses(self) -> list[str]:
-        """Fill `last_used`; return the registers that some path reads before any write."""
-        bits: dict[str, int] = {}
+    def _find_last_uses(self) -> list[int]:
+        """Fill `last_used`; return each block's live registers, as a sum of their `_bits`."""
+        bits = self._bits
 
         def bit_set(names: list[str]) -> int:
             return reduce(or_, (bits.setdefault(name, 1 << len(bits)) for name in names), 0)
@@ -130,13 +124,13 @@ class FlowGraph:
         for instruction, live in live_after.items():
             names = {*instruction.reads(), *instruction.writes()}
             self.last_used[instruction] = [name for name in names if not live & bits[name]]
-        return [name for name, bit in bits.items() if live_in[0] & bit]
+        return live_in
 
     def _mark_unset(self, names: list[str]) -> None:
         parameters = {parameter.name for parameter in self.function.parameters}
         for name in names:
             if "@" in name and name not in parameters:  # special registers have no @
-                user = self._users[name][0]
+                user = self.users[name][0]
                 found = (each for each in user.inputs if isinstance(each, Register))
                 register = next((each for each in found if each.name == name), Register(name, 8))
                 unset = Instruction("unset", outputs=[register], line=user.line)

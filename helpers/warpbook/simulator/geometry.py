@@ -6,7 +6,6 @@ its number counted from the start of its batch.
 """
 
 import math
-import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -62,6 +61,11 @@ class Geometry:
         inner = _coordinates(number % self.cluster_blocks, self.cluster)
         return tuple(outer[axis] * self.cluster[axis] + inner[axis] for axis in range(3))
 
+    def apart(self, one: Any, other: Any) -> Any:
+        """For threads by number: 0 in one block, 1 in one cluster, else 2."""
+        blocks = one // self.block_slots != other // self.block_slots
+        return np.add(blocks, one // self.cluster_slots != other // self.cluster_slots, dtype=int)
+
     def describe(self, thread: int) -> str:
         block, within = divmod(int(thread), self.block_slots)
         name = f"thread {_spell(_coordinates(within, self.block), self.block)}"
@@ -85,8 +89,6 @@ class Geometry:
             return np.array([self.cluster_blocks], np.uint32)
         if family == "is_explicit_cluster":
             return np.array([self.cluster_blocks > 1])
-        if family in ("clock", "clock64", "globaltimer"):
-            return np.array([time.perf_counter_ns()], np.uint64)
         within = np.arange(self.block_slots, dtype=np.uint32)
         own_bit = np.uint32(1) << (within & 31)
         by_thread = {

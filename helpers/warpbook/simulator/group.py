@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 TAG = "?"
 """Appended to a register's name, this names the tag that travels with its value."""
+CLOCKS = {"%clock", "%clock64", "%globaltimer"}
 Position = tuple[int, ...]
 """A place in the program: the rank of each call that led there, and then the basic block's."""
 
@@ -34,7 +35,8 @@ class Registers(dict[str, np.ndarray]):
             value = self._machine.stored_register(name)
             if value.size > self._threads.size:
                 value = value[self._threads]
-            self._gathered[name] = value
+            if name not in CLOCKS:
+                self._gathered[name] = value
         return value
 
     def save(self) -> None:

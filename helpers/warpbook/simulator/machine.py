@@ -1,5 +1,6 @@
 """The state of one launch: its memory, its findings, and the batch of blocks now running."""
 
+import time
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -8,16 +9,18 @@ import numpy as np
 from warpbook.findings import Finding, Kind, Location
 from warpbook.simulator import memory
 from warpbook.simulator.geometry import Geometry
-from warpbook.simulator.group import TAG
+from warpbook.simulator.group import CLOCKS, TAG
 from warpbook.simulator.memory import Region
 from warpbook.simulator.observers.base import Observer, Tagger
 from warpbook.simulator.program import Frame, Program
 from warpbook.simulator.ptx import Instruction
 from warpbook.simulator.schedule import LOCKSTEP, Schedule
 from warpbook.simulator.storage import Storage
+from warpbook.words import plural
 
 MAX_FINDINGS = 20
 _MAX_FAULTY_ACCESSES = 200
+_MAY_FOLLOW_FROM_A_DROP = (Kind.ENDLESS, Kind.ASSERT, Kind.BARRIER, Kind.WARP_MASK)
 
 
 class StopError(Exception):
@@ -45,6 +48,9 @@ class Machine:
         self.printed: list[str] = []
         self.printed_size = 0
         self.wanted_grid_workspace = False
+        self.is_unfinished = False
+        """A loop was endless, or outlasted the steps."""
+        self.clock_reads = 0
         self.polls = 0
         """Loads and atomics that may be waiting for another thread, since the last pause."""
         self.kernel_frame = self.frame = Frame(program.graph(symbol))
@@ -84,6 +90,9 @@ class Machine:
             return self.register_file[name]
         if name.endswith(TAG):
             return self.no_tag
+        if name in CLOCKS:
+            self.clock_reads += 1
+            return np.array([time.perf_counter_ns()], np.uint64)
         value = self._launch_register(name)
         if value is None:
             value = self.geometry.special_register(name, self.first_block, self.blocks)
@@ -110,8 +119,7 @@ class Machine:
     def describe(self, slots: np.ndarray) -> str:
         """The first of these threads by name, and how many more there are."""
         name = self.geometry.describe(self.first_thread + slots[0])
-        others = slots.size - 1
-        return f"{name} (like {others:,} other{'s' * (others > 1)})" if others else name
+        return f"{name} (like {plural(slots.size - 1, 'other')})" if slots.size > 1 else name
 
     def location(self, region: Region, byte: int, slots: np.ndarray) -> Location:
         threads = tuple(int(self.first_thread + slot) for slot in slots)
@@ -120,6 +128,8 @@ class Machine:
     def report(
         self, kind: Kind, message: str, lines: Sequence[int] = (), location: Location | None = None
     ) -> None:
+        if self.storage.dropped and kind in _MAY_FOLLOW_FROM_A_DROP:
+            return
         known = tuple(sorted({line for line in lines or (self.line,) if line}))
         if len(self.findings) < MAX_FINDINGS:
             finding = Finding(kind, message[0].upper() + message[1:], known, location)

@@ -1,11 +1,12 @@
 """Runs one batch: always the group that is earliest in the program, so that threads reunite."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from warpbook.findings import Kind
 from warpbook.simulator import instructions
+from warpbook.simulator.endless import LoopWatch, Progress
 from warpbook.simulator.group import TAG, Group, Position, gather
 from warpbook.simulator.instructions import calls
 from warpbook.simulator.machine import Machine
@@ -16,32 +17,26 @@ from warpbook.simulator.synchronization import Barriers
 from warpbook.simulator.turns import Turns
 
 _POLLS_BEFORE_PAUSE = 16
-_BASE_STEPS, _STEPS_PER_ELEMENT, MAX_STEPS = 200_000, 200, 10_000_000
-_BASE_WORK, _WORK_PER_ELEMENT = 1_000_000_000, 2_000
+_THREADS_A_STEP = 2048  # NumPy takes as long over this many as over its fixed cost
 
 
-@dataclass
+@dataclass(frozen=True)
 class StepLimit:
-    """How long a batch may run: in steps of one group, and in steps times threads."""
+    """How long a batch may run. A step is one instruction, for a few thousand threads at most."""
 
     steps: int
-    work: int
-    late_loops: dict[tuple[int, ...], int] = field(default_factory=dict)
-    """The line of each loop that was still turning in the second half of the budget."""
-
-    @classmethod
-    def for_launch(cls, elements: int, most: int | None) -> "StepLimit":
-        return cls(
-            min(_BASE_STEPS + _STEPS_PER_ELEMENT * elements, most or MAX_STEPS),
-            _BASE_WORK + _WORK_PER_ELEMENT * elements,
-        )
+    kind: Kind
+    """Of the finding, when a loop is still turning by then."""
 
 
 class Scheduler:
-    def __init__(self, machine: Machine, budget: StepLimit) -> None:
+    def __init__(self, machine: Machine, limit: StepLimit) -> None:
         self._machine = machine
-        self._budget = budget
-        self._steps = self._work = 0
+        self._limit = limit
+        self._steps = 0
+        self._late_loops: dict[Position, int] = {}
+        """The line of each loop that was still turning in the second half of the steps."""
+        self._loops = LoopWatch(machine)
         self._ready: dict[Position, Group] = {}
         self._paused: list[Group] = []
         self._barriers = Barriers(machine)
@@ -87,8 +82,7 @@ class Scheduler:
         machine.frame = group.frame
         for listener in self._listeners:
             listener.basic_block(group)
-        self._steps += len(block.body) + 1
-        self._work += (len(block.body) + 1) * group.threads.size
+        self._steps += (len(block.body) + 1) * (1 + group.threads.size // _THREADS_A_STEP)
         # Out of step, a thread that is only late would look as if it had skipped the barrier.
         if self._barriers.waiting and block.does_work and not self._turns:
             self._barriers.note_passing(group)
@@ -153,26 +147,48 @@ class Scheduler:
         return False
 
     def _turn_loop(self, group: Group) -> bool:
-        """Count a trip round a loop. A loop that keeps polling memory lets the others run."""
-        machine, budget = self._machine, self._budget
-        spent = max(self._steps / budget.steps, self._work / budget.work)
-        if spent > 0.5:
-            header = group.block.next
-            assert header
-            lines = (each.line for each in reversed(header.instructions))
-            budget.late_loops[group.position] = next(lines, machine.line) or machine.frame.line
-        if spent > 1:
-            if self._steps > MAX_STEPS:
-                raise UnsupportedError(f"a run of more than {MAX_STEPS:,} steps in a row")
+        """Count a trip round a loop. A loop that may be waiting lets the others run."""
+        machine = self._machine
+        others_can_move = self._ready or self._paused or (self._turns and self._turns.held)
+        parked = None if others_can_move else list(self._barriers.waiting.values())
+        progress = self._loops.end_trip(group, parked)
+        if progress == Progress.STUCK:
+            raise UnsupportedError(
+                f"a wait that only a block beyond the {machine.blocks:,} running ones could end"
+            )
+        if progress == Progress.ENDLESS:
+            machine.is_unfinished = True
             raise machine.stop(
                 Kind.ENDLESS,
-                f"{machine.describe(group.threads)} is still in this loop after {self._steps:,} "
-                "steps, far more than an input of this size needs. Check that every trip moves "
-                "the loop towards its end.",
-                [budget.late_loops[max(budget.late_loops)]],  # an outer loop ends last
+                f"{machine.describe(group.threads)} never leaves this loop: everything that its "
+                "conditions depend on has come back to the values of an earlier trip. Check that "
+                "every trip moves the loop towards its end.",
+                [_loop_line(group)],
             )
-        if machine.polls < _POLLS_BEFORE_PAUSE:
+        if self._steps > self._limit.steps / 2:
+            self._check_limit(group)
+        if progress != Progress.IDLE and machine.polls < _POLLS_BEFORE_PAUSE:
             return True
         machine.polls = 0
         self._paused.append(group)
         return False
+
+    def _check_limit(self, group: Group) -> None:
+        machine, limit = self._machine, self._limit
+        self._late_loops[group.position] = _loop_line(group)
+        if self._steps > limit.steps:
+            machine.is_unfinished = True
+            raise machine.stop(
+                limit.kind,
+                f"{machine.describe(group.threads)} is still in this loop after {limit.steps:,} "
+                "steps, which is as far as the simulator goes here. The loop may be endless, or "
+                "only long. Check that every trip moves it towards its end.",
+                [self._late_loops[max(self._late_loops)]],  # an outer loop ends last
+            )
+
+
+def _loop_line(group: Group) -> int:
+    header = group.block.next
+    assert header
+    lines = (each.line for each in reversed(header.instructions))
+    return next(lines, group.machine.line) or group.frame.line

@@ -38,9 +38,8 @@ def bind(instruction: Instruction, machine: "Machine") -> Action:
     operation = instruction.choice(*_UFUNCS, *_ONE_BY_ONE)
     if operation is None or instruction.choice("v2", "v4", "v8"):
         raise UnsupportedError(f"the instruction {instruction.name}")
-    counts = operation in ("add", "inc", "dec") and "f" not in instruction.types[-1]
     mode = loads.describe_mode(instruction, machine, AccessKind.ATOMIC, 1)
-    mode = replace(mode, operation=operation, counts=counts)
+    mode = replace(mode, operation=operation)
     read_address, dtype = loads.address_reader(instruction, machine), instruction.dtype
     sources = instruction.inputs[1 : 3 if operation == "cas" else 2]
     readers = [reader(each, dtype, machine) for each in sources]

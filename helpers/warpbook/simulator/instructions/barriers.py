@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from warpbook.simulator.access import Fence, Scope
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions.operands import BOOL, U32, reader, tag_of, write
 from warpbook.simulator.program import Action
@@ -59,11 +60,17 @@ def pass_cluster_barrier(groups: list[Group]) -> None:
 
 
 def bind_fence(instruction: Instruction, machine: "Machine") -> Action:
-    block_scope = "cta" in instruction.modifiers
+    if instruction.choice("proxy", "mbarrier_init"):
+        return lambda group: None  # they order only what is not modelled
+    modifiers = instruction.modifiers
+    fence = Fence(
+        Scope.of(instruction),
+        acquires="release" not in modifiers,
+        releases="acquire" not in modifiers,
+    )
 
     def run(group: Group) -> None:
-        if "acquire" not in instruction.modifiers:
-            for observer in group.machine.observers:
-                observer.fence(group, block_scope)
+        for observer in group.machine.observers:
+            observer.fence(group, fence)
 
     return run

@@ -1,11 +1,14 @@
 """Loads and stores, in every state space."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from warpbook.findings import Kind
-from warpbook.simulator.access import Access, AccessKind, AccessMode
+from warpbook.simulator import dataflow
+from warpbook.simulator.access import Access, AccessKind, AccessMode, Scope
+from warpbook.simulator.blocks import is_strong
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions.operands import S64, Reader, as_type, reader, tag_of, write
 from warpbook.simulator.locate import locate
@@ -23,20 +26,28 @@ def describe_mode(
     modifiers = instruction.modifiers
     if "async" in modifiers or "b128" in modifiers:
         raise UnsupportedError(f"the instruction {instruction.name}")
-    volatile = "volatile" in modifiers
-    order = instruction.choice("relaxed", "acquire", "release", "acq_rel")
-    strong = kind == AccessKind.ATOMIC or order is not None
-    return AccessMode(
-        kind,
-        instruction.dtype.itemsize,
-        count,
-        strong=strong,
-        volatile=volatile,
-        polls=volatile and kind == AccessKind.LOAD and machine.frame.graph.only_steers(instruction),
-        acquires=(strong or volatile) and bool(instruction.outputs),
-        releases=order in ("release", "acq_rel"),
-        is_read=(strong or volatile) and machine.frame.graph.is_read(instruction),
-        block_scope="cta" in modifiers,
+    mode = AccessMode(kind, instruction.dtype.itemsize, count)
+    if not is_strong(instruction):
+        return mode
+    mode = replace(
+        mode,
+        strong=True,
+        volatile="volatile" in modifiers,
+        scope=Scope.of(instruction),
+        acquires=instruction.choice("acquire", "acq_rel") is not None,
+        releases=instruction.choice("release", "acq_rel") is not None,
+    )
+    graph = machine.frame.graph
+    if not graph.is_read(instruction):
+        return mode
+    steers = dataflow.only_steers(graph, instruction)
+    may_steer_a_caller = steers and machine.frame.caller is not None
+    return replace(
+        mode,
+        is_read=True,
+        is_looked_at=dataflow.is_looked_at(graph, instruction),
+        is_waited_for=may_steer_a_caller or dataflow.is_waited_for(graph, instruction),
+        only_steers=steers and mode.volatile,
     )
 
 
@@ -65,7 +76,7 @@ def notify(access: Access) -> None:
             message = f"{machine.describe(access.threads)} writes to {access.region.name}"
             raise machine.stop(Kind.OUT_OF_BOUNDS, f"{message}, which is read-only.")
         access.region.prepare_to_write()
-    if access.mode.acquires:
+    if access.mode.is_read:
         machine.polls += 1
     if access.region.space in ("global", "shared"):
         for observer in machine.observers:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from warpbook.simulator.access import Access
+    from warpbook.simulator.access import Access, Fence
     from warpbook.simulator.group import Group
     from warpbook.simulator.instructions.warp import Call
     from warpbook.simulator.machine import Machine
@@ -51,8 +51,8 @@ class Observer:
     def warp_collective(self, call: "Call", is_barrier: bool) -> None:
         """A shuffle, vote or the like; `is_barrier` for __syncwarp."""
 
-    def fence(self, group: "Group", block_scope: bool) -> None:
-        """__threadfence, or with `block_scope` __threadfence_block."""
+    def fence(self, group: "Group", fence: "Fence") -> None:
+        """__threadfence, or the like."""
 
 
 class Tagger(Observer):

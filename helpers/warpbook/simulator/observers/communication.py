@@ -1,8 +1,13 @@
 """Tells whether the order of a launch's threads can matter, even without a race."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from warpbook.simulator.access import Access, AccessKind, AccessMode
+import numpy as np
+
+from warpbook.simulator.access import Access, AccessKind, AccessMode, Fence
+from warpbook.simulator.group import Group
+from warpbook.simulator.instructions.warp import Call
+from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region
 from warpbook.simulator.observers.base import Observer
 
@@ -13,14 +18,29 @@ class Communication(Observer):
     def __init__(self) -> None:
         self._modes: dict[Region, set[AccessMode]] = defaultdict(set)
         """The atomic and volatile accesses to each array."""
+        self.waits: Counter[str | Fence] = Counter()
+        """The threads that passed each kind of barrier and fence. Optimizing keeps these."""
 
     @property
     def communicates(self) -> bool:
         return any(map(_order_matters, self._modes.values()))
 
+    def block_barrier(self, machine: Machine, threads: np.ndarray) -> None:
+        self.waits["block"] += threads.size
+
+    def cluster_wait(self, machine: Machine, threads: np.ndarray) -> None:
+        self.waits["cluster"] += threads.size
+
+    def warp_collective(self, call: Call, is_barrier: bool) -> None:
+        if is_barrier:
+            self.waits["warp"] += call.threads.size
+
+    def fence(self, group: Group, fence: Fence) -> None:
+        self.waits[fence] += group.threads.size
+
     def access(self, access: Access) -> None:
         # What goes through the driver's own memory is a barrier, which is the same in any order.
-        if (access.mode.strong or access.mode.volatile) and not access.region.is_internal:
+        if access.mode.strong and not access.region.is_internal:
             self._modes[access.region].add(access.mode)
 
 

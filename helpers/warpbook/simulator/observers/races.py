@@ -1,62 +1,68 @@
 """Finds two accesses to one place, one of them a write, with nothing to order them.
 
 Running in lockstep gives most racy kernels the right answer, so the answer is no guide. Instead
-each word remembers who touched it and when, as a stamp: time << 32 | thread.
+each word remembers who touched it and when. docs/races.md has the invariants, and an example.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from warpbook.findings import Kind, Location
-from warpbook.simulator.access import Access, AccessMode
+from warpbook.simulator.access import Access, AccessKind, Scope
+from warpbook.simulator.blocks import FlowGraph
+from warpbook.simulator.dataflow import may_feed_swap
 from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region
+from warpbook.simulator.observers.conflicts import Conflict, Role, Site, role_of, safe_within
+from warpbook.simulator.observers.history import History, Looks, stamp, thread_of, time_of
 from warpbook.simulator.observers.ordering import Ordering
-from warpbook.simulator.observers.shadow import Shadow
+from warpbook.simulator.observers.releases import Moment
+from warpbook.simulator.ptx import Instruction
 
-_THREAD = 0xFFFFFFFF
-_CONFLICTS = {
-    "read": ("write", "atomic"),
-    "write": ("read", "write", "atomic"),
-    "atomic": ("read", "write"),
-    "atomic read": ("write",),
-}
+_SITES_PER_CHECK = 4
 
 
 @dataclass(frozen=True)
-class Site:
-    line: int
-    mode: AccessMode
+class _Word:
+    """One word of a vector access, for each of its threads."""
+
+    access: Access
+    number: int
+    index: np.ndarray
+    threads: np.ndarray
 
 
-class History:
-    """One kind of access to one region: each word's latest, and one that it did not follow."""
-
-    def __init__(self, region: Region, size: int) -> None:
-        self.latest = Shadow(region, size, np.int64)
-        self.other: Shadow | None = None
-        self.newest = 0
+@dataclass(frozen=True)
+class _Load:
+    site: Site
+    index: np.ndarray
+    graph: FlowGraph
+    instruction: Instruction
 
 
 class Races(Ordering):
     def __init__(self, written: set[str]) -> None:
         """No read of a global array that is not among `written` can be part of a race."""
         super().__init__()
+        self.may_be_speculative: set[tuple[int, ...]] = set()
+        """The lines of the races whose load an optimizer could have added or widened."""
         self._written = written
-        self._sites: list[Site] = []
-        """The site of the access at each time, from time 1."""
-        self._histories: dict[tuple[Region, str], History] = {}
+        self._sites: dict[int, Site] = {}
+        """By time."""
+        self._histories: dict[Region, dict[Role, History]] = defaultdict(dict)
         self._races: dict[tuple[Site, Site], tuple[str, Location]] = {}
-        self._last_read: dict[Region, tuple[Site, np.ndarray]] = {}
         self._seeds: set[Site] = set()
-        """Plain loads that only give a compare-and-swap its first guess."""
+        """Loads that give a loop of compare-and-swaps its first guess."""
 
     def begin_batch(self, machine: Machine) -> None:
         super().begin_batch(machine)
-        self._histories = {k: v for k, v in self._histories.items() if k[0].space == "global"}
-        self._last_read = {}
+        for region in [each for each in self._histories if each.space != "global"]:
+            del self._histories[region]
+        self._last_load: dict[Region, _Load] = {}
+        self._looks = Looks(machine.slots)
         self._remote_time = np.zeros(machine.slots, np.int64)
         """Each thread's last use of another block's shared memory."""
         self._met_cluster = np.zeros(machine.slots, bool)
@@ -68,12 +74,12 @@ class Races(Ordering):
     def end_batch(self, machine: Machine) -> None:
         synced = 0 if self.clocks.clusters is None else self.clocks.clusters
         late = np.flatnonzero(self._remote_time > synced)
-        if late.size:
+        if late.size and not machine.storage.dropped:
             machine.report(
                 Kind.RACE,
                 f"{machine.describe(late)} uses the shared memory of another block, which may "
                 "have exited by then. Put another cluster.sync() after it.",
-                [self._sites[self._remote_time[late[0]] - 1].line],
+                [self._sites[self._remote_time[late[0]]].line],
             )
 
     def end_launch(self, machine: Machine) -> None:
@@ -83,29 +89,32 @@ class Races(Ordering):
                 machine.report(Kind.RACE, message, [site.line for site in sites], location)
 
     def access(self, access: Access) -> None:
-        region, mode = access.region, access.mode
-        if mode.kind == "load" and region.space == "global" and region.name not in self._written:
+        machine, region, mode = self._machine, access.region, access.mode
+        is_load = mode.kind == AccessKind.LOAD
+        if is_load and region.space == "global" and region.name not in self._written:
             return
-        site = Site(self._machine.line, mode)
-        self._sites.append(site)
+        if machine.storage.dropped:
+            return
         self.time += 1
-        kind = {"load": "read", "store": "write", "atomic": "atomic"}[mode.kind]
-        if mode.strong:
-            kind = "atomic read" if kind == "read" else "atomic"
+        site = self._sites[self.time] = Site(machine.line, mode)
         if access.remote:
             self._note_remote(access)
-        if mode.strong or mode.volatile:
-            self.synchronize(access)
-        if mode.polls:
+        if mode.kind == AccessKind.STORE:
+            self.handovers.overwrite(access)
+        if mode.strong:
+            self.handovers.synchronize(access, Moment(self.time, self.clocks))
+        if region.is_internal:
             return
         self._note_seed(access, site)
-        threads = access.threads + self._machine.first_thread
-        for word in range(mode.count):
-            index = access.indexes + word if word else access.indexes
-            for other_kind in _CONFLICTS[kind]:
-                self._check(access, word, index, threads, other_kind)
-            if kind != "atomic read":
-                self._record(access, word, index, threads, kind)
+        role, threads = role_of(access), access.threads + machine.first_thread
+        for number in range(mode.count):
+            index = access.indexes + number if number else access.indexes
+            word = _Word(access, number, index, threads)
+            for other, history in self._histories[region].items():
+                safe = safe_within(role, other)
+                if safe != Scope.GRID and history.newest > self._floor(region):
+                    self._check(word, other, history, safe)
+            self._record(word, role)
 
     def _note_remote(self, access: Access) -> None:
         owners = access.indexes * access.mode.size // access.region.stride
@@ -120,152 +129,103 @@ class Races(Ordering):
             )
 
     def _note_seed(self, access: Access, site: Site) -> None:
-        if access.mode.kind == "load":
-            self._last_read[access.region] = (site, access.index)
-        elif access.mode.operation == "cas" and access.region in self._last_read:
-            read_site, read_index = self._last_read[access.region]
-            if np.isin(access.index, read_index).all():
-                self._seeds.add(read_site)
+        machine, mode = self._machine, access.mode
+        if mode.kind == AccessKind.LOAD:
+            load = _Load(site, access.index, machine.frame.graph, machine.instruction)
+            self._last_load[access.region] = load
+        elif mode.operation == "cas" and mode.is_looked_at and access.region in self._last_load:
+            load = self._last_load.pop(access.region)
+            if np.isin(access.index, load.index).all() and may_feed_swap(
+                load.graph, load.instruction
+            ):
+                self._seeds.add(load.site)
 
     def _floor(self, region: Region) -> int:
         """Accesses up to this time are over for everybody who can reach the region."""
         private = region.space == "shared" and self._machine.geometry.cluster_blocks == 1
         return self.settled if private else 0
 
-    def _check(
-        self, access: Access, word: int, index: np.ndarray, threads: np.ndarray, kind: str
-    ) -> None:
-        history, floor = self._histories.get((access.region, kind)), self._floor(access.region)
-        if history is None or history.newest <= floor:
-            return
-        for shadow in filter(None, (history.latest, history.other)):
-            for stamps in shadow.notes(access.mode.size).T:
-                stamps = stamps[index]
-                suspects = np.flatnonzero((stamps >> 32 > floor) & (stamps & _THREAD != threads))
-                if suspects.size and kind == "write" and access.mode.kind == "store":
-                    suspects = suspects[self._changes(access, word, index)[suspects]]
-                if suspects.size and kind == "atomic" and access.mode.kind == "store":
-                    suspects = suspects[
-                        ~self._drew_last_ticket(history, access, index, threads)[suspects]
-                    ]
-                if suspects.size:
-                    stamps = stamps[suspects]
-                    races = self.unordered(stamps & _THREAD, stamps >> 32, threads[suspects])
-                    times, firsts = np.unique(stamps[races] >> 32, return_index=True)
-                    for first in np.flatnonzero(races)[firsts[: min(times.size, 4)]]:
-                        at = suspects[first]
-                        self._found(access, int(index[at]), int(stamps[first]), int(threads[at]))
+    def _check(self, word: _Word, other: Role, history: History, safe: Scope | None) -> None:
+        mode, threads = word.access.mode, word.threads
+        floor = self._floor(word.access.region)
+        for column in history.columns(mode.size):
+            stamps = column[word.index]
+            at = np.flatnonzero((time_of(stamps) > floor) & (thread_of(stamps) != threads))
+            if at.size:
+                at = at[self._need_order(word, at, stamps[at], other, safe)]
+            if at.size:
+                earlier, time = thread_of(stamps[at]), time_of(stamps[at])
+                races = at[self.unordered(earlier, time, threads[at], is_strong=mode.strong)]
+                _, firsts = np.unique(time_of(stamps[races]), return_index=True)
+                for race in races[firsts[:_SITES_PER_CHECK]]:
+                    self._found(word, race, int(stamps[race]), int(threads[race]))
 
-    def _drew_last_ticket(
-        self, history: History, access: Access, index: np.ndarray, threads: np.ndarray
+    def _need_order(
+        self, word: _Word, at: np.ndarray, stamps: np.ndarray, other: Role, safe: Scope | None
     ) -> Any:
-        """A counter's latest atomic has seen all the others, so what follows it may reset it."""
-        stamps = history.latest.notes(access.mode.size)[:, 0][index]
-        times = np.unique(stamps >> 32)
-        counting = [time for time in times.tolist() if self._sites[time - 1].mode.counts]
-        follows = self.clocks.orders(stamps & _THREAD, stamps >> 32, threads)
-        return follows & np.isin(stamps >> 32, counting)
+        machine, access = self._machine, word.access
+        region, size, index, threads = access.region, access.mode.size, word.index, word.threads
+        needed = np.ones(at.size, bool)
+        if safe is not None:
+            return machine.geometry.apart(thread_of(stamps), threads[at]) > safe
+        if other.kind == access.mode.kind == AccessKind.STORE:
+            # Stores of one and the same value give that value in any order.
+            held = region.words(size)[region.word_index(index, size)]
+            needed &= (held != access.values[word.number])[at]
+        if other.scope is not None and other.kind != AccessKind.LOAD:
+            slots, time = threads[at] - machine.first_thread, time_of(stamps)
+            needed &= ~self._looks.have_seen(region, index[at] * size, time, slots, self.clocks)
+        return needed
 
-    def _changes(self, access: Access, word: int, index: np.ndarray) -> Any:
-        """Stores of one and the same value may race with each other: any order gives that value."""
-        region, size = access.region, access.mode.size
-        return region.words(size)[region.word_index(index, size)] != access.values[word]
-
-    def _record(
-        self, access: Access, word: int, index: np.ndarray, threads: np.ndarray, kind: str
-    ) -> None:
-        region, size = access.region, access.mode.size
-        history = self._histories.get((region, kind))
-        if history is None:
-            history = self._histories[region, kind] = History(region, size)
-        notes, stamps = history.latest.notes(size), threads + (self.time << 32)
-        if history.newest > self._floor(region):
-            displaced = notes[:, 0][index]
-            kept = np.flatnonzero((displaced & _THREAD != threads) & (displaced != 0))
-            if kept.size:
-                self._keep_other(access, history, index[kept], displaced[kept], threads[kept])
-        notes[index] = stamps[:, None]
-        history.newest = self.time
-        winners = notes[:, 0][index]
-        losers = np.flatnonzero(winners != stamps)[::-1]
-        if losers.size:
-            self._keep_other(
-                access, history, index[losers], stamps[losers], winners[losers] & _THREAD
-            )
-            if kind == "write":
-                values = access.each(access.values[word])
-                winner_values = values[np.searchsorted(threads, winners[losers] & _THREAD)]
-                for loser in losers[values[losers] != winner_values][-1:]:
-                    thread = int(winners[loser] & _THREAD)
-                    self._found(access, int(index[loser]), int(stamps[loser]), thread)
-
-    def _keep_other(
-        self,
-        access: Access,
-        history: History,
-        index: np.ndarray,
-        stamps: np.ndarray,
-        latest: np.ndarray,
-    ) -> None:
-        """Of the other accesses to a word, keep the one that is hardest to get in order with."""
-        distance = self._distance(stamps, latest)
-        if not distance.any():
+    def _record(self, word: _Word, role: Role) -> None:
+        access, threads = word.access, word.threads
+        region, mode = access.region, access.mode
+        histories = self._histories[region]
+        history = histories.get(role) or histories.setdefault(role, History(region, mode.size))
+        stamps = stamp(self.time, threads)
+        winners = history.record(mode.size, word.index, stamps, self.clocks, self._floor(region))
+        if mode.is_looked_at and not word.number:
+            self._looks.record(access, self._machine.line, self.time, winners == stamps)
+        safe = safe_within(role, role)
+        if safe == Scope.GRID:
             return
-        if history.other is None:
-            history.other = Shadow(access.region, access.mode.size, np.int64)
-        notes = history.other.notes(access.mode.size)
-        better = (distance > 0) & (distance >= self._distance(notes[:, 0][index], latest))
-        notes[index[better]] = stamps[better][:, None]
+        # The threads of this one access may race with each other.
+        losers = np.flatnonzero(winners != stamps)
+        rivals = thread_of(winners[losers])
+        if safe is not None:
+            losers = losers[self._machine.geometry.apart(threads[losers], rivals) > safe]
+        elif losers.size:
+            values = access.each(access.values[word.number])
+            losers = losers[values[losers] != values[np.searchsorted(threads, rivals)]]
+        for loser in losers[:1]:
+            self._found(word, loser, int(stamps[loser]), int(thread_of(winners[loser])))
 
-    def _distance(self, stamps: np.ndarray, threads: np.ndarray) -> Any:
-        """0 for an access that is over; else 1 in the same warp, 2 in the block, 3 beyond."""
-        earlier, size = stamps & _THREAD, self._machine.geometry.block_slots
-        pending = (stamps != 0) & ~self.clocks.orders(earlier, stamps >> 32, threads)
-        return pending * (1 + (earlier >> 5 != threads >> 5) + (earlier // size != threads // size))
-
-    def _found(self, access: Access, index: int, stamp: int, thread: int) -> None:
-        first, second = self._sites[(stamp >> 32) - 1], self._sites[-1]
+    def _found(self, word: _Word, at: int, earlier: int, thread: int) -> None:
+        first, second = self._sites[time_of(earlier)], self._sites[self.time]
         if (first, second) in self._races:
             return
-        geometry, region, other = self._machine.geometry, access.region, stamp & _THREAD
-        byte = region.byte(index * access.mode.size)
+        geometry, region, other = self._machine.geometry, word.access.region, thread_of(earlier)
+        pair = (np.array([each]) for each in (other, time_of(earlier), thread))
+        is_store = second.mode.kind == AccessKind.STORE
+        conflict = Conflict(
+            first=first,
+            second=second,
+            space=region.space,
+            apart=Scope(int(geometry.apart(other, thread))),
+            in_one_warp=other >> 5 == thread >> 5,
+            is_crowded=is_store and bool(np.count_nonzero(word.index == word.index[at]) > 1),
+            lacks_only_acquire=not self.unordered(*pair, is_strong=True).size,
+            widest_release=max(self.handovers.release_scopes, default=None),
+        )
+        byte = region.byte(int(word.index[at]) * second.mode.size)
         message = (
             f"{geometry.describe(other)} {first.mode.verb} {region.describe(byte)} (line "
             f"{first.line}) and {geometry.describe(thread)} {second.mode.verb} it (line "
-            f"{second.line}), and nothing decides which comes first. "
-            + self._advice(region, first, second, other, thread)
+            f"{second.line}), and nothing decides which comes first. {conflict.advice()}"
         )
         location = Location(region.name, byte, thread // geometry.block_slots, (other, thread))
         self._races[first, second] = (message, location)
-
-    def _advice(self, region: Region, first: Site, second: Site, one: int, other: int) -> str:
-        size = self._machine.geometry.block_slots
-        if first.mode.kind == second.mode.kind == "store" and first.line == second.line:
-            return "Let one thread write each place, or combine their values with an atomic."
-        if first.line == second.line and region.space == "global":
-            return (
-                "If both update a total, use an atomic. Otherwise check the indexes: "
-                "no thread may write what another one reads."
-            )
-        if one // size != other // size and region.space == "shared":
-            return (
-                "They are in different blocks of a cluster: put a cluster.sync() between the two."
-            )
-        if one // size != other // size:
-            return (
-                "They are in different blocks, which __syncthreads() does not order. Use a second "
-                "launch or grid.sync(), or hand over with __threadfence() and then an atomic."
-            )
-        if first.line == second.line and first.mode.kind == "load":
-            return (
-                "In one step, a thread overwrites a slot that another still needs. Guard the step "
-                "so that nobody writes such a slot, or read, pass a barrier, and only then write."
-            )
-        if one >> 5 == other >> 5:
-            volatile = ", volatile or not" * (first.mode.volatile or second.mode.volatile)
-            return (
-                f"Even the lanes of one warp need not move in step{volatile}. Put a barrier "
-                "between "
-                "the two: __syncthreads(), or __syncwarp() where only one warp takes part."
-            )
-        return "Put a __syncthreads() between the two."
+        plain = {site.mode.kind for site in (first, second) if not site.mode.strong}
+        # An optimizer adds a load only where it knows that the memory is there.
+        if plain == {AccessKind.LOAD, AccessKind.STORE} and region.space == "shared":
+            self.may_be_speculative.add(tuple(sorted({first.line, second.line} - {0})))
