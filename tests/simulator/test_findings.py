@@ -13,7 +13,7 @@ GROUPS = "#include <cooperative_groups.h>\nnamespace cg = cooperative_groups;\n"
 SLOTS = "__shared__ float s[64];\n"
 FILLED = SLOTS + "s[t] = x[i];\n__syncthreads();\n"
 PUBLISH = "if (t == 0) out[blockIdx.x] = x[i]; // here\n"
-COLLECT = "for (int b = 0; b < gridDim.x; ++b) out[200] += out[b]; // here\n"
+COLLECT = "{ __threadfence(); for (int b = 0; b < gridDim.x; ++b) out[200] += out[b]; } // here\n"
 TICKET = "atomicAdd(flags, 1) == gridDim.x - 1"
 LOCKED = "if (t == 0) {{ while (atomicCAS(flags, 0, 1)) {{}} {fence} *out += x[i]; // here\n {fence} atomicExch(flags, 0); }}"
 NEIGHBOUR = "float* theirs = cg::this_cluster().map_shared_rank(s, blockIdx.x ^ 1);\n"
@@ -130,7 +130,7 @@ CASES = {
     ),
     "a ticket across batches": case(
         None,
-        f"if (t == 0) {{ out[blockIdx.x] = 1; __threadfence(); if ({TICKET}) out[2000] = out[0] + out[1599]; }}",
+        f"if (t == 0) {{ out[blockIdx.x] = 1; __threadfence(); if ({TICKET}) {{ __threadfence(); out[2000] = out[0] + out[1599]; }} }}",
         blocks=1600,
         n=102_400,
     ),
@@ -261,11 +261,36 @@ CASES = {
     "an assert": case("assert", "assert(t != 33); // here"),
     "a trap": case("assert", "if (t == 3) __trap(); // here"),
     "no step": case("endless", "for (int k = 0; k < 9; k += flags[0]) out[i] += 1; // here"),
+    "a forgotten stride": case(
+        "endless",
+        "float sum = 0;\nfor (int k = i; k < 50000;) { sum += x[k]; out[k] = sum; } // here",
+        blocks=4,
+        n=50_000,
+    ),
+    "some threads never leave": case(
+        "endless", "while (x[i] > 0) out[i] += 1; // here\n__syncthreads();\nflags[i] = 1;"
+    ),
+    "a byte that wraps": case(
+        "endless", "for (unsigned char k = 0; k < 300 + flags[0]; ++k) out[i] += k; // here"
+    ),
+    "a lock that is kept": case(
+        "endless", "if (t == 0) while (atomicCAS(flags, 0, 1)) {} // here\n__syncthreads();", blocks=3
+    ),
+    "a counter in memory": case(None, "volatile int* k = flags + i;\nwhile (*k < 300) *k += 1;"),
+    "an end that comes through memory": case(
+        None, "volatile int* done = flags + i;\nfor (int k = 0; !*done; ++k) *done = k / 300;"
+    ),
+    "an inner loop, again and again": case(
+        None, "for (int k = 0; k < 40; ++k)\nfor (int j = 0; j < 33 + flags[0]; ++j) out[i] += j;"
+    ),
+    "waiting for the clock": case(
+        None, "long long start = clock64();\nwhile (clock64() - start < 20000000) {}"
+    ),
     "the outer loop": case(
         "endless", "while (flags[0] == 0) { // here\nfor (int k = 0; k < 9; ++k) out[i] += 1;\n}"
     ),
     "a long loop": case(
-        None, "float v = 0;\nfor (int k = 0; k < 5000; ++k) v = v * 0.5f + 1;\nout[i] = v;"
+        None, "float v = 0;\nfor (int k = 0; k < 50000; ++k) v = v * 0.5f + 1;\nout[i] = v;"
     ),
     "recursion": case(
         "unsupported",
