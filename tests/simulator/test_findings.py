@@ -1,28 +1,14 @@
-"""Each kind of fault, beside correct kernels that look much like it.
+"""Each kind of fault, beside correct kernels that look much like it."""
 
-A body is the inside of a kernel with `float* out`, `const float* x`, `int* flags`, and t and i for
-the thread's index in its block and in the grid. A fault must be reported on a line marked `here`.
-"""
-
-import numpy as np
 import pytest
 
-import warpbook as wb
+from kernel_bodies import CLUSTER, FILLED, GROUPS, SLOTS, TICKET, case, check_verdict, run
 
-GROUPS = "#include <cooperative_groups.h>\nnamespace cg = cooperative_groups;\n"
-SLOTS = "__shared__ float s[64];\n"
-FILLED = SLOTS + "s[t] = x[i];\n__syncthreads();\n"
 PUBLISH = "if (t == 0) out[blockIdx.x] = x[i]; // here\n"
 COLLECT = "{ __threadfence(); for (int b = 0; b < gridDim.x; ++b) out[200] += out[b]; } // here\n"
-TICKET = "atomicAdd(flags, 1) == gridDim.x - 1"
 LOCKED = "if (t == 0) {{ while (atomicCAS(flags, 0, 1)) {{}} {fence} *out += x[i]; // here\n {fence} atomicExch(flags, 0); }}"
 NEIGHBOUR = "float* theirs = cg::this_cluster().map_shared_rank(s, blockIdx.x ^ 1);\n"
-CLUSTER = {"head": GROUPS, "attributes": "__cluster_dims__(2, 1, 1)", "blocks": 2}
 MEET = "cg::this_cluster().sync();\n"
-
-
-def case(kind, body, **launch):
-    return kind, body, launch
 
 
 CASES = {
@@ -270,11 +256,13 @@ CASES = {
     "some threads never leave": case(
         "endless", "while (x[i] > 0) out[i] += 1; // here\n__syncthreads();\nflags[i] = 1;"
     ),
-    "a byte that wraps": case(
-        "endless", "for (unsigned char k = 0; k < 300 + flags[0]; ++k) out[i] += k; // here"
+    "a counter that goes round": case(
+        "endless", "for (int k = 0; k < 300 + flags[0]; k = (k + 1) % 100) out[i] += k; // here"
     ),
     "a lock that is kept": case(
-        "endless", "if (t == 0) while (atomicCAS(flags, 0, 1)) {} // here\n__syncthreads();", blocks=3
+        "endless",
+        "if (t == 0) while (atomicCAS(flags, 0, 1)) {} // here\n__syncthreads();",
+        blocks=3,
     ),
     "a counter in memory": case(None, "volatile int* k = flags + i;\nwhile (*k < 300) *k += 1;"),
     "an end that comes through memory": case(
@@ -311,26 +299,9 @@ CASES = {
 }
 
 
-def run(cu, body, head="", attributes="", blocks=1, threads=64, n=256, **launch):
-    cu("__device__ void meet() { __syncthreads(); }", "meet.cuh")
-    source = (
-        f"{head}\n__global__ void {attributes} kernel(float* out, const float* x, int* flags) {{\n"
-        f"int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;\n{body}\n}}\n"
-    ).lstrip()
-    x = np.random.default_rng(0).standard_normal(n, np.float32)
-    args = (np.zeros(n, np.float32), x, np.zeros(n, np.int32))
-    marked = {number for number, line in enumerate(source.split("\n"), 1) if "// here" in line}
-    return wb.simulate(cu(source), "kernel", blocks, threads, args, **launch), marked
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_verdict(name, cu):
-    kind, body, launch = CASES[name]
-    trace, marked = run(cu, body, **launch)
-    if kind is None:
-        assert trace.findings == []
-    else:
-        assert any(f.kind == kind and marked & set(f.lines) for f in trace.findings), trace.findings
+    check_verdict(cu, *CASES[name])
 
 
 def test_a_race_names_its_threads_its_place_and_its_cure(cu):

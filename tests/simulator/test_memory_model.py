@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import warpbook as wb
-from tests.simulator.test_findings import CLUSTER, FILLED, GROUPS, TICKET, case, run
+from kernel_bodies import CLUSTER, FILLED, GROUPS, TICKET, case, check_verdict, run
 from warpbook.compiler.source import read_source
+from warpbook.findings import Kind
 from warpbook.simulator.backend import Simulator
 from warpbook.simulator.schedule import LOCKSTEP, OTHER_SCHEDULES
 from warpbook.simulator.search import Search
@@ -45,7 +46,12 @@ CASES = {
     "a narrow fence after a wide one": between_blocks(None, hand_over(FENCE + BLOCK_FENCE)),
     "a cluster fence in a cluster": case(None, hand_over(CLUSTER_FENCE), **CLUSTER),
     "a cluster fence between clusters": between_blocks("race", hand_over(CLUSTER_FENCE)),
-    "a flag never looked at": between_blocks("race", hand_over(wait="out[2] = atomicAdd(flags, 0);")),
+    "a flag never looked at": between_blocks(
+        "race", hand_over(wait="out[2] = atomicAdd(flags, 0);")
+    ),
+    "a count never looked at": between_blocks(
+        "race", hand_over(wait="atomicAdd(flags, 2);", flag="atomicAdd(flags, 1);")
+    ),
     "a flag looked at once": between_blocks(
         "race", hand_over(wait="if (!atomicAdd(flags, 0)) __nanosleep(9);")
     ),
@@ -113,7 +119,8 @@ CASES = {
     ),
     "a volatile tree in global memory": case(
         "race",
-        VOLATILE + "for (int h = blockDim.x / 2; h; h /= 2) if (t < h && !f[t + h]) f[t] = 1; // here",
+        VOLATILE
+        + "for (int h = blockDim.x / 2; h; h /= 2) if (t < h && !f[t + h]) f[t] = 1; // here",
     ),
     "a volatile scan": case(
         "race",
@@ -142,12 +149,14 @@ CASES = {
     ),
     "a lock with a volatile release": case(
         None,
-        VOLATILE + f"if (t < 2) {{ while (atomicCAS(flags, 0, 1)) {{}} {FENCE} *out += 1; {FENCE} *f = 0; }}",
+        VOLATILE
+        + f"if (t < 2) {{ while (atomicCAS(flags, 0, 1)) {{}} {FENCE} *out += 1; {FENCE} *f = 0; }}",
         blocks=3,
     ),
     "each block in its turn": case(
         None,
-        VOLATILE + f"if (t == 0) {{ while (*f != blockIdx.x) {{}} {FENCE} *out += 1; {FENCE} *f = blockIdx.x + 1; }}",
+        VOLATILE
+        + f"if (t == 0) {{ while (*f != blockIdx.x) {{}} {FENCE} *out += 1; {FENCE} *f = blockIdx.x + 1; }}",
         blocks=7,
     ),
     "decoupled look-back": case(
@@ -204,19 +213,14 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_verdict(name, cu):
-    kind, body, launch = CASES[name]
-    trace, marked = run(cu, body, **launch)
-    if kind is None:
-        assert trace.findings == []
-    else:
-        assert any(f.kind == kind and marked & set(f.lines) for f in trace.findings), trace.findings
+    check_verdict(cu, *CASES[name])
 
 
 @pytest.mark.parametrize(
     ("name", "words"),
     [
         ("no fence for the reader", "after the flag is read"),
-        ("a cluster fence between clusters", "No fence so far reaches"),
+        ("a cluster fence between clusters", "fence is too narrow"),
         ("block atomics across blocks", "atomicAdd_block"),
         ("a volatile broadcast", "`volatile` makes no thread wait"),
         ("the highest block as the last", "in reverse order"),
@@ -282,7 +286,7 @@ def test_a_second_launch_leaves_no_mark(cu):
     assert out[0] == 0
 
 
-@pytest.mark.parametrize("kind", [wb.findings.Kind.ENDLESS, wb.findings.Kind.UNSUPPORTED])
+@pytest.mark.parametrize("kind", [Kind.ENDLESS, Kind.UNSUPPORTED])
 def test_a_step_limit_claims_no_proof(kind, cu):
     path = kernel(cu, "for (int k = 1; k != out[0]; k += 2) out[1 + i] += k;")
     (finding,) = launch_with(Search(step_limit=5000, over_limit=kind), path, 1, 32)[0].findings

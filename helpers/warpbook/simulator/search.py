@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from warpbook.backend import Launch, limit_printed
 from warpbook.compiler.signature import Signature
 from warpbook.findings import Finding, Kind
@@ -96,9 +98,11 @@ class _Faults:
         if self.talk.waits != talk.waits:
             found, _ = self._run(self.module.optimized, schedule)
             yield _seen(found, "in the optimized build, which is the one that a card runs")
+        if self.talk.communicates or self.talk.may_hand_over:
+            # Only with the calls inlined does it show what becomes of a flag's value.
+            yield self._run(self.module.optimized, schedule)[1]
         if not self.talk.communicates:
             return
-        yield self._run(self.module.optimized, schedule)[1]
         for other in others:
             found, certain = self._run(self.module.optimized, other)
             if found and not certain:
@@ -110,12 +114,8 @@ class _Faults:
     def _run(
         self, build: LoadedBuild, schedule: Schedule, observers: Sequence[Observer] = ()
     ) -> tuple[list[Finding], list[Finding]]:
-        return self._search(build.prepare(self.signature, self.launch), schedule, observers)
-
-    def _search(
-        self, machine: Machine, schedule: Schedule, observers: Sequence[Observer] = ()
-    ) -> tuple[list[Finding], list[Finding]]:
         """All the findings, and those of them that no legal optimization could have caused."""
+        machine = build.prepare(self.signature, self.launch)
         races = Races(self._written)
         if not any(isinstance(each, UnsetValues) for each in observers):
             observers = [UnsetValues(), *observers]
@@ -140,17 +140,26 @@ class _Faults:
         if not left or kernels > 1 or storage.host_sets_variables or self.search.as_written:
             return []
         for schedule in schedules:
-            machine = build.prepare(self.signature, self.launch)
-            for number, data in left.items():
-                region = machine.storage.region(number)
-                assert region
-                region.prepare_to_write()
-                region.data[:] = data
-            _, certain = self._search(machine, schedule)
+            _, certain = self._run(build, schedule, [_Leftovers(left)])
             # A count that runs on past an array may be meant to: the arguments would differ too.
             if found := [each for each in certain if each.kind in (Kind.RACE, Kind.ENDLESS)]:
                 return found
         return []
+
+
+@dataclass
+class _Leftovers(Observer):
+    """Starts a run with other bytes in some regions."""
+
+    by_number: dict[int, np.ndarray]
+
+    def begin_batch(self, machine: Machine) -> None:
+        if machine.first_block == 0:
+            for number, data in self.by_number.items():
+                region = machine.storage.region(number)
+                assert region
+                region.prepare_to_write()
+                region.data[:] = data
 
 
 def _seen(findings: list[Finding], where: str) -> list[Finding]:

@@ -78,7 +78,9 @@ class Conflict:
     """Several threads write the word in the second access."""
     lacks_only_acquire: bool
     """The second thread had seen a flag that hands the first access over."""
-    widest_release: Scope | None
+    has_fences: bool
+    first_fence: Scope | None
+    """The widest that the first thread has made since its access."""
 
     def advice(self) -> str:
         modes = (self.first.mode, self.second.mode)
@@ -121,13 +123,13 @@ class Conflict:
                 "They are in different blocks of a cluster: put a cluster.sync() between the two."
             )
         apart = "They are in different blocks, which __syncthreads() does not order."
-        if self.widest_release is None:
+        if not self.has_fences:
             return (
                 f"{apart} Use a second launch or grid.sync(), or hand over with __threadfence() "
                 "and then an atomic."
             )
-        if self.widest_release < self.apart:
-            return f"{apart} No fence so far reaches the other block, as __threadfence() would."
+        if self.first_fence is not None and self.first_fence < self.apart:
+            return f"{apart} The first one's fence is too narrow: it takes __threadfence()."
         return (
             f"{apart} A hand-over takes a fence and then a flag from the first thread. The second "
             "must go on only once it has seen that flag, and then make a fence of its own."

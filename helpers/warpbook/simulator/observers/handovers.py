@@ -49,6 +49,13 @@ class Handovers:
             return self._with_seen(slots, Scope.GRID)
         return self._acquired[slots]  # type: ignore[no-any-return]
 
+    def widest_fence_since(self, thread: int, time: int) -> Scope | None:
+        slot = thread - self._machine.first_thread
+        if not self.is_in_use or slot < 0:
+            return None
+        last = {scope: self._fences[self._last_fence[scope, slot]] for scope in Scope}
+        return max((s for s, fence in last.items() if fence and fence.time > time), default=None)
+
     def fence(self, slots: np.ndarray, fence: Fence, now: Moment) -> None:
         self._begin_use()
         if fence.acquires:

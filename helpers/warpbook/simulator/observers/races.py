@@ -215,7 +215,8 @@ class Races(Ordering):
             in_one_warp=other >> 5 == thread >> 5,
             is_crowded=is_store and bool(np.count_nonzero(word.index == word.index[at]) > 1),
             lacks_only_acquire=not self.unordered(*pair, is_strong=True).size,
-            widest_release=max(self.handovers.release_scopes, default=None),
+            has_fences=bool(self.handovers.release_scopes),
+            first_fence=self.handovers.widest_fence_since(other, time_of(earlier)),
         )
         byte = region.byte(int(word.index[at]) * second.mode.size)
         message = (
