@@ -79,10 +79,8 @@ class Model:
     def meet(self, op, team):
         for actor in team:
             self.passed[:, actor, actor] = self.fenced[:, actor, actor]
-        for clocks in (self.now, *self.seen, *self.passed):
+        for clocks in (self.now, *self.seen, *self.passed, self.observed):
             clocks[team] = clocks[team].max(axis=0)
-        if op == "syncthreads":
-            self.observed[team] = self.observed[team].max(axis=0)
 
     def fence(self, actor, scope):
         self.now[actor] = np.max([self.now[actor], *self.seen[: scope + 1, actor]], axis=0)
@@ -146,7 +144,7 @@ def finds_race(tmp_path_factory):
         for row, (_, places) in zip(table, program, strict=True):
             row[list(places)] = list(places.values())
         trace = Trace()
-        search = Search(find_faults=False, observers=[Races({"words"})])
+        search = Search(find_faults=False, observers=[Races({"words"}, hands_over=True)])
         kernel = Simulator(trace.add, search=search).kernels(builds)["kernel"]
         kernel(BLOCKS, THREADS, (np.zeros(4, np.int32), ops, table, len(program)))
         assert all(finding.kind == "race" for finding in trace.findings)
@@ -155,7 +153,7 @@ def finds_race(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("seed", range(SEEDS := int(__import__("os").environ.get("SEEDS", 30))))
+@pytest.mark.parametrize("seed", range(40))
 def test_the_detector_agrees_with_vector_clocks(seed, finds_race):
     rng = random.Random(seed)
     actors = rng.sample(ACTORS, rng.choice((3, 4, 6)))
@@ -169,7 +167,4 @@ def test_the_detector_agrees_with_vector_clocks(seed, finds_race):
             model, program = after, [*program, step]
     assert not finds_race(program)
     for each in rng.sample(racy, min(len(racy), 5)):
-        assert finds_race(each), [
-            (op, places) if op not in TEAMS else (op, sorted(set(places) & set(actors)))
-            for op, places in each
-        ]
+        assert finds_race(each), each[-1]

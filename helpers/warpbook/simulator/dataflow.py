@@ -58,6 +58,12 @@ class Loop:
     def calls(self) -> bool:
         return any(each.opcode == "call" for each in self.instructions)
 
+    def may_read_a_clock(self, program: Program) -> bool:
+        called = _with_callees(program, self.blocks, set())
+        blocks = (*self.blocks, *(block for graph in called for block in graph.blocks))
+        names = (name for block in blocks for each in block.body for name in each.reads())
+        return any(name.startswith(("%clock", "%globaltimer")) for name in names)
+
     def sources(self, names: Iterable[str]) -> set[Instruction]:
         """The loop's instructions that these registers depend on."""
         found: set[Instruction] = set()
@@ -121,12 +127,17 @@ def is_waited_for(graph: FlowGraph, read: Instruction) -> bool:
     """Whether it is part of a loop that waits, or is that loop's first look."""
     if _escapes(graph, read):
         return True
-    decides = any(each.opcode in _BRANCHES for each in dependents(graph, read))
-    return decides and any(
+    branches = {each for each in dependents(graph, read) if each.opcode in _BRANCHES}
+
+    def asks_the_same(other: Instruction) -> bool:
+        is_alike = other.line == read.line or other.inputs[0] == read.inputs[0]
+        return is_alike or not branches.isdisjoint(dependents(graph, other))
+
+    return bool(branches) and any(
         loop.waits_for(each)
         for loop in loops(graph)
         for each in loop.instructions
-        if each.name == read.name and (each.line == read.line or each.inputs[0] == read.inputs[0])
+        if each.name == read.name and asks_the_same(each)
     )
 
 

@@ -33,21 +33,16 @@ class Progress(StrEnum):
 class _State:
     threads: np.ndarray
     registers: dict[str, np.ndarray]
-    clock_reads: int
 
     @classmethod
     def of(cls, group: Group, names: set[str]) -> "_State":
         registers = {name: group.registers[name] for name in names}
-        return cls(group.threads, registers, group.machine.clock_reads)
+        return cls(group.threads, registers)
 
     def holds_for(self, group: Group) -> bool:
-        return (
-            self.clock_reads == group.machine.clock_reads
-            and np.array_equal(self.threads, group.threads)
-            and all(
-                group.each(value).tobytes() == group.each(group.registers[name]).tobytes()
-                for name, value in self.registers.items()
-            )
+        return np.array_equal(self.threads, group.threads) and all(
+            group.each(value).tobytes() == group.each(group.registers[name]).tobytes()
+            for name, value in self.registers.items()
         )
 
 
@@ -115,6 +110,9 @@ class LoopWatch:
 
     def _judge(self, group: Group, trips: _Trips, parked: list[Group] | None) -> Progress:
         machine, loop, period = self.machine, self._loop(group), trips.period
+        if loop.may_read_a_clock(machine.program):
+            self._forget(trips)
+            return Progress.UNKNOWN
         if loop.is_self_contained:
             return Progress.ENDLESS
         if period is None:

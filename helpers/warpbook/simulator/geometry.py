@@ -6,6 +6,7 @@ its number counted from the start of its batch.
 """
 
 import math
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -89,6 +90,8 @@ class Geometry:
             return np.array([self.cluster_blocks], np.uint32)
         if family == "is_explicit_cluster":
             return np.array([self.cluster_blocks > 1])
+        if family in ("clock", "clock64", "globaltimer"):
+            return np.array([time.perf_counter_ns()], np.uint64)
         within = np.arange(self.block_slots, dtype=np.uint32)
         own_bit = np.uint32(1) << (within & 31)
         by_thread = {

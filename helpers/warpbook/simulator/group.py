@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 TAG = "?"
 """Appended to a register's name, this names the tag that travels with its value."""
-CLOCKS = {"%clock", "%clock64", "%globaltimer"}
 Position = tuple[int, ...]
 """A place in the program: the rank of each call that led there, and then the basic block's."""
 
@@ -35,8 +34,7 @@ class Registers(dict[str, np.ndarray]):
             value = self._machine.stored_register(name)
             if value.size > self._threads.size:
                 value = value[self._threads]
-            if name not in CLOCKS:
-                self._gathered[name] = value
+            self._gathered[name] = value
         return value
 
     def save(self) -> None:

@@ -1,6 +1,5 @@
 """The state of one launch: its memory, its findings, and the batch of blocks now running."""
 
-import time
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import numpy as np
 from warpbook.findings import Finding, Kind, Location
 from warpbook.simulator import memory
 from warpbook.simulator.geometry import Geometry
-from warpbook.simulator.group import CLOCKS, TAG
+from warpbook.simulator.group import TAG
 from warpbook.simulator.memory import Region
 from warpbook.simulator.observers.base import Observer, Tagger
 from warpbook.simulator.program import Frame, Program
@@ -50,7 +49,6 @@ class Machine:
         self.wanted_grid_workspace = False
         self.is_unfinished = False
         """A loop was endless, or outlasted the steps."""
-        self.clock_reads = 0
         self.polls = 0
         """Loads and atomics that may be waiting for another thread, since the last pause."""
         self.kernel_frame = self.frame = Frame(program.graph(symbol))
@@ -90,9 +88,6 @@ class Machine:
             return self.register_file[name]
         if name.endswith(TAG):
             return self.no_tag
-        if name in CLOCKS:
-            self.clock_reads += 1
-            return np.array([time.perf_counter_ns()], np.uint64)
         value = self._launch_register(name)
         if value is None:
             value = self.geometry.special_register(name, self.first_block, self.blocks)

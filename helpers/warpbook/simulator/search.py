@@ -116,7 +116,7 @@ class _Faults:
     ) -> tuple[list[Finding], list[Finding]]:
         """All the findings, and those of them that no legal optimization could have caused."""
         machine = build.prepare(self.signature, self.launch)
-        races = Races(self._written)
+        races = Races(self._written, hands_over=self.talk.communicates or self.talk.may_hand_over)
         if not any(isinstance(each, UnsetValues) for each in observers):
             observers = [UnsetValues(), *observers]
         found = self.search.run_build(machine, [races, *observers], schedule)

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from warpbook.simulator.access import Access, AccessKind, AccessMode, Fence
+from warpbook.simulator.arrays import ArrayInfo
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions.warp import Call
 from warpbook.simulator.machine import Machine
-from warpbook.simulator.arrays import ArrayInfo
 from warpbook.simulator.observers.base import Observer
 
 _COMMUTATIVE = {"add", "min", "max", "and", "or", "xor", "inc", "dec"}

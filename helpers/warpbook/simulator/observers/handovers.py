@@ -103,6 +103,8 @@ class Handovers:
         for slot, offset in zip(access.threads.tolist(), offsets, strict=True):
             if mode.is_looked_at and offset in places:
                 self._see(places[offset], slot, mode.scope if mode.acquires else None)
+            if mode.kind == AccessKind.STORE:
+                places.pop(offset, None)  # of several threads' stores, the last one stays
             if may_release:
                 own = mode.scope if mode.releases else None
                 self._release(places.setdefault(offset, {}), slot, own, now)

@@ -1,14 +1,18 @@
 """What each word remembers of its accesses. docs/races.md has the invariants, and an example."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from warpbook.simulator.access import Access, AccessKind
+from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region
 from warpbook.simulator.observers.clocks import Clocks
 from warpbook.simulator.observers.shadow import Shadow
+
+_LOGGED = 2048
 
 
 def stamp(time: int, threads: np.ndarray) -> np.ndarray:
@@ -26,7 +30,9 @@ def thread_of(stamps: Any) -> Any:
 class History:
     """One role's accesses to one region: each word's latest, and one that it did not follow."""
 
-    def __init__(self, region: Region, size: int) -> None:
+    def __init__(self, region: Region, size: int, *, keeps_log: bool) -> None:
+        self._log = np.zeros((2, 0), np.int64) if keeps_log else None
+        """The byte offsets and the stamps of the last accesses, whether a word kept them or not."""
         self._region = region
         self._latest = Shadow(region, size, np.int64)
         self._other: Shadow | None = None
@@ -37,10 +43,26 @@ class History:
         shadows = filter(None, (self._latest, self._other))
         return [column for shadow in shadows for column in shadow.notes(size).T]
 
+    def logged(self, size: int, index: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The logged stamps of these words, paired with the first place in `index` that names
+        the word, and then with the last."""
+        if self._log is None:
+            return
+        words, stamps = self._log[0] // size, self._log[1]
+        order = np.argsort(index, kind="stable")
+        first, end = (np.searchsorted(index[order], words, side) for side in ("left", "right"))
+        named = end > first
+        yield order[first[named]], stamps[named]
+        shared = end > first + 1
+        yield order[end[shared] - 1], stamps[shared]
+
     def record(
         self, size: int, index: np.ndarray, stamps: np.ndarray, clocks: Clocks, floor: int
     ) -> np.ndarray:
         """Returns each word's new latest stamp: where several threads meet, the last one's."""
+        if self._log is not None:
+            new = np.stack((index[-_LOGGED:] * size, stamps[-_LOGGED:]))
+            self._log = np.concatenate((self._log, new), axis=1)[:, -_LOGGED:]
         notes = self._latest.notes(size)
         displaced = notes[index] if self.newest > floor else None
         notes[index] = stamps[:, None]
@@ -82,36 +104,59 @@ def _distance(stamps: np.ndarray, threads: np.ndarray, clocks: Clocks) -> Any:
 
 
 class Looks:
-    """The word that each thread last read strongly, at each line, and when.
+    """Who has read a word strongly, and when: the last to do so, and each thread's last at a line.
 
     A strong write that a thread has read is over for that thread, even with no fence.
     """
 
-    def __init__(self, slots: int) -> None:
-        self._looks: dict[Region, dict[int, np.ndarray]] = defaultdict(dict)
-        self._slots = slots
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._by_line: dict[Region, dict[int, np.ndarray]] = defaultdict(dict)
+        self._by_word: dict[Region, Shadow] = {}
 
-    def record(self, access: Access, line: int, time: int, is_last: np.ndarray) -> None:
-        """Of the threads at one atomic, only the last at each word has seen all the others."""
-        by_line = self._looks[access.region]
-        if line not in by_line:
-            by_line[line] = np.zeros((2, self._slots), np.int64)
-        offsets, times = by_line[line]
-        offsets[access.threads] = access.indexes * access.mode.size
-        times[access.threads] = time - (~is_last & (access.mode.kind == AccessKind.ATOMIC))
+    def record(self, access: Access, stamps: np.ndarray, winners: np.ndarray) -> None:
+        machine, region, size = self._machine, access.region, access.mode.size
+        by_line = self._by_line[region]
+        if machine.line not in by_line:
+            by_line[machine.line] = np.zeros((2, machine.slots), np.int64)
+        offsets, times = by_line[machine.line]
+        offsets[access.threads] = access.indexes * size
+        # Of the threads at one atomic, only the last at each word has seen all the others.
+        is_early = (stamps != winners) & (access.mode.kind == AccessKind.ATOMIC)
+        times[access.threads] = time_of(stamps) - is_early
+        if region not in self._by_word:
+            self._by_word[region] = Shadow(region, size, np.int64)
+        self._by_word[region].notes(size)[access.indexes] = winners[:, None]
 
     def have_seen(
-        self, region: Region, offset: np.ndarray, time: np.ndarray, slot: np.ndarray, clocks: Clocks
-    ) -> np.ndarray:
-        """Whether each thread, or one of its block before a barrier, has read a write this old."""
-        seen, size = np.zeros(slot.size, bool), clocks.geometry.block_slots
-        for offsets, times in self._looks[region].values():
+        self,
+        access: Access,
+        index: np.ndarray,
+        time: np.ndarray,
+        thread: np.ndarray,
+        clocks: Clocks,
+    ) -> Any:
+        """Whether each thread, or another before a barrier, has read its word since `time`."""
+        if access.region not in self._by_word:
+            return np.zeros(thread.size, bool)
+        last = self._by_word[access.region].notes(access.mode.size)[:, 0][index]
+        seen = (time_of(last) >= time) & clocks.orders(thread_of(last), time_of(last), thread)
+        slot, offset = thread - clocks.first_thread, index * access.mode.size
+        teams = ((clocks.blocks, clocks.geometry.block_slots), (clocks.warps, 32))
+        for offsets, times in self._by_line[access.region].values():
             seen |= (offsets[slot] == offset) & (times[slot] >= time)
-            passed = np.flatnonzero((times > 0) & (times <= clocks.blocks.repeat(size)))
-            if passed.size and not seen.all():
-                keys = passed // size << 32 | offsets[passed]
-                order = np.lexsort((times[passed], keys))
-                wanted = slot // size << 32 | offset
-                last = order[np.searchsorted(keys[order], wanted, side="right") - 1]
-                seen |= (keys[last] == wanted) & (times[passed[last]] >= time)
+            for met, size in teams:
+                if met is not None and not seen.all():
+                    passed = np.flatnonzero((times > 0) & (times <= met.repeat(size)))
+                    keys = passed // size << 32 | offsets[passed]
+                    seen |= _latest(keys, times[passed], slot // size << 32 | offset) >= time
         return seen
+
+
+def _latest(keys: np.ndarray, times: np.ndarray, wanted: np.ndarray) -> Any:
+    """For each wanted key, the latest of its times; 0 if it has none."""
+    if not keys.size:
+        return 0
+    order = np.lexsort((times, keys))
+    last = order[np.searchsorted(keys[order], wanted, side="right") - 1]
+    return np.where(keys[last] == wanted, times[last], 0)

@@ -6,6 +6,7 @@ each word remembers who touched it and when. docs/races.md has the invariants, a
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -44,12 +45,16 @@ class _Load:
 
 
 class Races(Ordering):
-    def __init__(self, written: set[str]) -> None:
-        """No read of a global array that is not among `written` can be part of a race."""
+    def __init__(self, written: set[str], *, hands_over: bool = False) -> None:
+        """No read of a global array that is not among `written` can be part of a race.
+
+        `hands_over` says that flags may order accesses, which takes a longer memory.
+        """
         super().__init__()
         self.may_be_speculative: set[tuple[int, ...]] = set()
         """The lines of the races whose load an optimizer could have added or widened."""
         self._written = written
+        self._hands_over = hands_over
         self._sites: dict[int, Site] = {}
         """By time."""
         self._histories: dict[Region, dict[Role, History]] = defaultdict(dict)
@@ -62,7 +67,7 @@ class Races(Ordering):
         for region in [each for each in self._histories if each.space != "global"]:
             del self._histories[region]
         self._last_load: dict[Region, _Load] = {}
-        self._looks = Looks(machine.slots)
+        self._looks = Looks(machine)
         self._remote_time = np.zeros(machine.slots, np.int64)
         """Each thread's last use of another block's shared memory."""
         self._met_cluster = np.zeros(machine.slots, bool)
@@ -147,18 +152,21 @@ class Races(Ordering):
 
     def _check(self, word: _Word, other: Role, history: History, safe: Scope | None) -> None:
         mode, threads = word.access.mode, word.threads
-        floor = self._floor(word.access.region)
-        for column in history.columns(mode.size):
-            stamps = column[word.index]
-            at = np.flatnonzero((time_of(stamps) > floor) & (thread_of(stamps) != threads))
-            if at.size:
-                at = at[self._need_order(word, at, stamps[at], other, safe)]
-            if at.size:
-                earlier, time = thread_of(stamps[at]), time_of(stamps[at])
-                races = at[self.unordered(earlier, time, threads[at], is_strong=mode.strong)]
+        floor, everyone = self._floor(word.access.region), np.arange(threads.size)
+        kept = ((everyone, column[word.index]) for column in history.columns(mode.size))
+        # Barriers nest, so among them the two stamps that a word keeps stand for all the others.
+        is_nested = safe is None and not self.handovers.is_in_use
+        for at, stamps in chain(kept, () if is_nested else history.logged(mode.size, word.index)):
+            later = threads if at is everyone else threads[at]
+            pairs = np.flatnonzero((time_of(stamps) > floor) & (thread_of(stamps) != later))
+            if pairs.size:
+                pairs = pairs[self._need_order(word, at[pairs], stamps[pairs], other, safe)]
+            if pairs.size:
+                earlier, time = thread_of(stamps[pairs]), time_of(stamps[pairs])
+                races = pairs[self.unordered(earlier, time, later[pairs], is_strong=mode.strong)]
                 _, firsts = np.unique(time_of(stamps[races]), return_index=True)
                 for race in races[firsts[:_SITES_PER_CHECK]]:
-                    self._found(word, race, int(stamps[race]), int(threads[race]))
+                    self._found(word, at[race], int(stamps[race]), int(later[race]))
 
     def _need_order(
         self, word: _Word, at: np.ndarray, stamps: np.ndarray, other: Role, safe: Scope | None
@@ -173,19 +181,21 @@ class Races(Ordering):
             held = region.words(size)[region.word_index(index, size)]
             needed &= (held != access.values[word.number])[at]
         if other.scope is not None and other.kind != AccessKind.LOAD:
-            slots, time = threads[at] - machine.first_thread, time_of(stamps)
-            needed &= ~self._looks.have_seen(region, index[at] * size, time, slots, self.clocks)
+            time = time_of(stamps)
+            needed &= ~self._looks.have_seen(access, index[at], time, threads[at], self.clocks)
         return needed
 
     def _record(self, word: _Word, role: Role) -> None:
         access, threads = word.access, word.threads
         region, mode = access.region, access.mode
         histories = self._histories[region]
-        history = histories.get(role) or histories.setdefault(role, History(region, mode.size))
+        if role not in histories:
+            histories[role] = History(region, mode.size, keeps_log=self._hands_over)
+        history = histories[role]
         stamps = stamp(self.time, threads)
         winners = history.record(mode.size, word.index, stamps, self.clocks, self._floor(region))
         if mode.is_looked_at and not word.number:
-            self._looks.record(access, self._machine.line, self.time, winners == stamps)
+            self._looks.record(access, stamps, winners)
         safe = safe_within(role, role)
         if safe == Scope.GRID:
             return
