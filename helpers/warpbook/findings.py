@@ -40,6 +40,8 @@ class Finding:
     lines: tuple[int, ...] = ()
     """Line numbers in the user's own file."""
     location: Location | None = None
+    event: int | None = None
+    """In a recorded trace, where it happened: an index into the timeline's events."""
 
     def __str__(self) -> str:
         return f"{self.kind}{self.where}: {self.message}"

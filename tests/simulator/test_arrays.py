@@ -42,7 +42,7 @@ FAULTS = {
         "out-of-bounds",
         "int a[5] = {}, b[5] = {};\nout[t] = sum(a, cols) + sum(b, 1);",
         "reads a[5], but a has 5 elements of type int",
-        "The loop's condition on line 1",
+        "inside the loop on line 1",
         head="__device__ int sum(int* p, int n) { int s = 0; for (int k = 0; k <= n; ++k) s += p[k]; return s; }",
     ),
     "a local array of an inlined function": fault(

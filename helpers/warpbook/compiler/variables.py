@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -166,7 +167,7 @@ class DebugInfo:
             type = self._type(self._inner(member))
             if type and type.size and offset + type.size <= size:
                 fields[member.name] = (np.dtype((type.dtype, type.shape)), offset)
-        layout = {
+        layout: Any = {  # NumPy's own type for this is private
             "names": list(fields),
             "formats": [dtype for dtype, _ in fields.values()],
             "offsets": [offset for _, offset in fields.values()],

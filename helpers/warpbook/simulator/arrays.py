@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,6 +68,21 @@ class ArrayInfo:
     @property
     def is_typed(self) -> bool:
         return self.type.element != _BYTE
+
+    @cached_property
+    def cell_size(self) -> int:
+        """A cell is what a picture draws as one: an element, or one number of a struct."""
+        first = field_at(self.dtype, 0)[1].itemsize
+        return math.gcd(first, self.dtype.itemsize)
+
+    @property
+    def cells(self) -> int:
+        return self.type.size // self.cell_size
+
+    def cells_at(self, offsets: np.ndarray, width: int) -> np.ndarray:
+        """A row for each of these accesses, of the cells that it covers."""
+        first_bytes = offsets[:, None] + np.arange(0, width, self.cell_size)
+        return np.asarray(first_bytes // self.cell_size)
 
     def describe(self, byte: int) -> str:
         """The element at this byte, such as `tile[3][32]`, or `x[3, 32]` for a host's array."""

@@ -256,6 +256,11 @@ class BadAddress:
                     f"The condition on line {guard.line} chains two comparisons, so the second "
                     "sees only the 0 or 1 of the first. Join them with &&, as in 0 <= i && i < n."
                 )
+        if all(guard.is_loop for guard in guards):
+            return (
+                f"No `if` guards this access inside the loop on line {guards[0].line}. Check the "
+                "index and the loop's bounds, or add an `if`."
+            )
         return f"{self._passing(guards[0])} Check it, and the index."
 
     def _passing(self, guard: Guard) -> str:

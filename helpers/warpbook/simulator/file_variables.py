@@ -24,7 +24,7 @@ class FileVariables:
         return declared_variables(self.debug_build)
 
     def data(self, variable: Variable, program: Program) -> np.ndarray:
-        if variable.name.startswith(("$", "__const")):  # literals, numbered anew in each build
+        if variable.is_literal:
             return _initial_bytes(variable, program)
         if variable.name not in self._data:
             self._data[variable.name] = _initial_bytes(variable, program)

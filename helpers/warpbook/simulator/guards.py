@@ -55,9 +55,9 @@ class Guard:
 def guards_of(group: Group) -> list[Guard]:
     """The user's branches that decide whether the group's block runs, from the nearest outwards."""
     guards = []
-    frame: Frame | None = group.frame
     block: BasicBlock | None = group.block
-    while frame and block:
+    for frame in reversed(group.frame.chain()):
+        assert block
         graph = frame.graph
         headers = {each.next for each in graph.blocks if each.ends_loop}
         for earlier in reversed(graph.blocks[: block.rank]):
@@ -66,5 +66,5 @@ def guards_of(group: Group) -> list[Guard]:
                 if earlier.ending.own:
                     guards.append(Guard(earlier.ending, frame, earlier in headers))
                 block = earlier
-        frame, block = frame.caller, frame.call
+        block = frame.call
     return guards

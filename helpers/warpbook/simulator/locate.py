@@ -1,9 +1,11 @@
 """Finds the region behind each thread's address, and reports the addresses that have none."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from warpbook.findings import Kind
-from warpbook.simulator.access import Access, AccessMode
+from warpbook.simulator.access import Access, AccessKind, AccessMode
 from warpbook.simulator.bad_address import BadAddress, address_terms
 from warpbook.simulator.group import Group
 from warpbook.simulator.guards import guards_of
@@ -70,7 +72,7 @@ def _access(
             owners = owners - owners % group.machine.geometry.cluster_blocks + rank
         offset = offset + owners * region.stride
     index = offset >> (mode.size.bit_length() - 1)
-    if region.unset and mode.kind != "load":
+    if region.unset and mode.kind != AccessKind.LOAD:
         region.unset.clear(index, mode.size, mode.count)
     return Access(mode, group, chosen, region, index, remote=rank is not None)
 
@@ -99,11 +101,17 @@ def _drop(
     kind: Kind, group: Group, chosen: np.ndarray, mode: AccessMode, region: Region, byte: np.ndarray
 ) -> None:
     machine, threads = group.machine, group.threads[chosen]
-    if not _is_news(group, kind):
-        return
     position, first = int(chosen[0]), int(byte[0])
     terms = address_terms(group, position, region.start + first)
     bad = BadAddress(group, position, mode, region, first, terms)
+    wrap = first - bad.meant_byte
+    meant = np.where(byte > wrap // 2, byte - wrap, byte)
+    for observer in machine.observers:  # they get it byte by byte, from the array's start
+        observer.dropped(
+            Access(replace(mode, size=1, count=mode.width), group, chosen, region, meant)
+        )
+    if not _is_news(group, kind):
+        return
     if kind == Kind.MISALIGNED and bad.lacks_alignment:
         if region.array in machine.storage.explained:
             return

@@ -63,6 +63,8 @@ class Region:
     is_dynamic: bool = False
     is_internal: bool = False
     """The driver's memory, not the kernel's: neither counted nor drawn."""
+    is_literal: bool = False
+    """The compiler's constants: counted, and not drawn."""
     in_place: bool = False
     """Whether writes go straight to the caller's memory."""
     written: bool = False
@@ -78,6 +80,10 @@ class Region:
         self.source = self.data
         self.name, self.space = self.array.name, self.array.space
         self.element_size = self.array.dtype.itemsize
+
+    @property
+    def is_drawn(self) -> bool:
+        return not (self.is_internal or self.is_literal)
 
     @property
     def lead(self) -> int:

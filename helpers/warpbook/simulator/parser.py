@@ -153,7 +153,8 @@ class _FunctionParser:
             [self._declare(_TOKEN.findall(each)) for each in re.findall(r"\.param[^,)]*", part)]
             for part in (before, after)
         )
-        tokens, lines = [], []
+        tokens: list[str] = []
+        lines: list[int] = []
         for number, line in enumerate(text.split("\n"), first_line):
             tokens += _TOKEN.findall(line)
             lines += [number] * (len(tokens) - len(lines))

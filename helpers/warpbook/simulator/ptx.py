@@ -59,6 +59,11 @@ class Variable:
     offset: int = 0
     """Where it lay in the depot, which decides how well it is aligned."""
 
+    @property
+    def is_literal(self) -> bool:
+        """A string, an initializer or a table that the compiler made. Each build has its own."""
+        return "$" in self.name or self.name.startswith(("__const", "__cudart"))
+
 
 @dataclass(frozen=True)
 class Symbol:

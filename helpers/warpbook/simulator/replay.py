@@ -171,3 +171,17 @@ class Replay:
     def _signed(self, register: Register) -> int:
         bits = self._alone.registers[register.name]
         return int(bits.view(f"i{bits.itemsize}")[0])
+
+
+def type_of_value(operand: Operand, frame: Frame) -> np.dtype | None:
+    """The type of the arithmetic that made a value of 32 bits, where all its paths agree."""
+    dtypes: set[np.dtype] = set()
+    for instruction, _ in makers(operand, frame, ("mov", "param", "selp")):
+        made = instruction.types[0] if instruction.types else ""
+        if made == "f32" or instruction.target.startswith("__float_as_"):
+            dtypes.add(np.dtype(np.float32))
+        elif made in ("s32", "u32") and instruction.opcode in _ARITHMETIC:
+            dtypes.add(np.dtype(np.int32))
+        elif made.endswith(("16", "64")):  # a piece of a double, or several small numbers
+            return None
+    return dtypes.pop() if len(dtypes) == 1 else None

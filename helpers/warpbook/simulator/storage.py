@@ -99,7 +99,9 @@ class Storage:
     def _new_variable(self, variable: Variable) -> Region:
         data = self._variables.data(variable, self.program)
         start = self.program.addresses.address(variable)
-        region = Region(self._array(variable), start, data.size, data)
+        region = Region(
+            self._array(variable), start, data.size, data, is_literal=variable.is_literal
+        )
         if self._variables.is_unset(variable):
             region.start_with_garbage(np.ones(data.size, bool))
         return region

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from warpbook.backend import limit_printed
 from warpbook.findings import Finding
+from warpbook.simulator.events import Timeline
 from warpbook.simulator.observers.counts import Counts
 
 
@@ -18,6 +19,8 @@ class Trace:
     launches: int = 0
     communicates: bool = False
     """Whether threads talked through atomics or volatile, so that their order may matter."""
+    timeline: Timeline = field(default_factory=Timeline)
+    """Empty unless the run was recorded."""
 
     def add(self, other: "Trace") -> None:
         known = {(finding.kind, finding.lines) for finding in self.findings}

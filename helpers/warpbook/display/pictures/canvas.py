@@ -1,5 +1,7 @@
 """A blank figure to draw on, measured in cells, with y running downwards."""
 
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from matplotlib.patches import Rectangle
 from warpbook.display.figures import GREY, INK, literal, new_figure
 
 _NARROWEST = 7.5
+_KEY_LETTERS_AN_INCH, _KEY_LINE_INCHES = 14, 0.165
 
 
 class Canvas:
@@ -46,8 +49,29 @@ class Canvas:
         )
         label.set_in_layout(False)
 
-    def key(self, x: float, y: float, text: str) -> None:
-        self.text(x, y, text, 9, "left", "#555555")
+    def image(self, colours: np.ndarray, x: float, y: float, width: float, height: float) -> None:
+        extent = (x, x + width, y + height, y)
+        self.axes.imshow(colours, extent=extent, aspect="auto", interpolation="nearest")
+        self.frame(x, y, width, height, GREY)
+
+    def frame(self, x: float, y: float, width: float, height: float, edge: str = INK) -> None:
+        self.axes.add_patch(Rectangle((x, y), width, height, fill=False, edgecolor=edge, lw=0.9))
+
+    def key(
+        self,
+        x: float,
+        top: float,
+        sentences: Sequence[str],
+        width: float,
+        cell_inches: float,
+        row_inches: float | None = None,
+    ) -> float:
+        """Writes each on a line of its own, or on several. Returns where they end."""
+        letters = int(max(width * cell_inches, _NARROWEST) * _KEY_LETTERS_AN_INCH)
+        lines = [line for each in sentences for line in textwrap.wrap(each, letters)]
+        height = (len(lines) + 0.5) * _KEY_LINE_INCHES / (row_inches or cell_inches)
+        self.text(x, top + height / 2, "\n".join(lines), 9, "left", "#555555")
+        return top + height
 
     def finish(
         self,
@@ -63,20 +87,6 @@ class Canvas:
             (right + spare - left) * cell_inches + 0.2, bottom * (row_inches or cell_inches) + 0.3
         )
         return self._figure
-
-
-def value_label(bits: int) -> str:
-    """32 bits as a number, in about four characters."""
-    integer = int(np.uint32(bits).view(np.int32))
-    if abs(integer) < 1 << 20:  # as a float it would be subnormal, or a NaN that nothing makes
-        return str(integer)
-    number = float(np.uint32(bits).view(np.float32))
-    if np.isnan(number):
-        return "NaN"
-    if abs(number) >= 1e4:
-        return f"{number:.0e}".replace("e+0", "e").replace("e+", "e")
-    decimals = 0 if number.is_integer() or abs(number) >= 100 else 1 if abs(number) >= 10 else 2
-    return f"{number:.{decimals}f}"
 
 
 def nothing_to_draw(reason: str) -> Figure:

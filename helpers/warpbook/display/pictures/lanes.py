@@ -8,31 +8,49 @@ from matplotlib.figure import Figure
 from warpbook.checking.recording import Recording
 from warpbook.display.figures import BLUE, GREY, INK, RED
 from warpbook.display.pictures.canvas import Canvas, nothing_to_draw
+from warpbook.display.pictures.omissions import CUT_SHORT
+from warpbook.simulator.access import AccessKind
+from warpbook.simulator.events import MemoryAccess
 from warpbook.simulator.observers.counts import BANK_BYTES, BANKS, SECTOR_BYTES, extra_passes
-from warpbook.simulator.observers.recorder import Step
+from warpbook.words import plural
 
 _MOST_REQUESTS, _CELL = 4, 0.31
 _LANE_FILL, _WAITING_FILL = "#b5e3d3", "#f6c9a8"
 
-Request = tuple[Step, list[int], list[int]]
-"""The step, its first warp's lanes, and their byte offsets."""
+Request = tuple[MemoryAccess, list[int], list[int]]
+"""The access, its first warp's lanes, and their byte offsets."""
 
 
 def _requests(recording: Recording, space: str) -> list[Request]:
     """The first warp's requests, leaving out those that only repeat a pattern."""
     patterns: dict[tuple[object, ...], Request] = {}
-    for step in recording.steps:
+    for step in recording.optimized.accesses():
         chosen = step.threads < 32
-        if step.space == space and step.kind != "atomic" and chosen.any():
-            offsets = step.offsets[chosen] + step.lead * (space == "global")
-            pattern = (step.kind * (space == "global"), step.width, *(offsets - offsets[0]))
+        is_plain = step.kind != AccessKind.ATOMIC and not step.is_dropped
+        if step.array.space == space and is_plain and chosen.any():
+            offsets, kind = step.offsets[chosen], None
+            if space == "global":
+                offsets, kind = offsets + step.sector_offset, step.kind
+            pattern = (kind, step.width, *(offsets - offsets[0]))
             patterns.setdefault(pattern, (step, step.threads[chosen].tolist(), offsets.tolist()))
-    return list(patterns.values())[:_MOST_REQUESTS]
+    return list(patterns.values())
 
 
-def _heading(step: Step, verdict: str) -> str:
-    verb = "loads from" if step.kind == "load" else "stores to"
-    return f"Line {step.line}: the warp {verb} {step.array}, {step.width} bytes a lane. {verdict}"
+def _heading(step: MemoryAccess, verdict: str) -> str:
+    verb = "loads from" if step.kind == AccessKind.LOAD else "stores to"
+    size = plural(step.width, "byte")
+    return f"Line {step.line}: the warp {verb} {step.array.name}, {size} a lane. {verdict}"
+
+
+def _finish(
+    canvas: Canvas, bottom: float, key: list[str], requests: int, recording: Recording
+) -> Figure:
+    if requests > _MOST_REQUESTS:
+        more = plural(requests - _MOST_REQUESTS, "more pattern")
+        key = [*key, f"The picture leaves out {more} of this warp's."]
+    if recording.optimized.is_cut_short:
+        key = [*key, CUT_SHORT]
+    return canvas.finish(-2.2, 32, canvas.key(0, bottom, key, 32, _CELL), _CELL)
 
 
 def draw_sectors(recording: Recording) -> Figure:
@@ -41,10 +59,10 @@ def draw_sectors(recording: Recording) -> Figure:
         return nothing_to_draw(
             "The first warp used no global memory yet, so there is nothing to draw."
         )
-    for number, (step, lanes, offsets) in enumerate(requests):
+    for number, (step, lanes, offsets) in enumerate(requests[:_MOST_REQUESTS]):
         top, sectors = 6.0 * number, sorted({offset // SECTOR_BYTES for offset in offsets})
         used, size = len(set(offsets)) * step.width / len(sectors), min(32 / len(sectors), 4)
-        count = f"{len(sectors)} sector{'s' * (len(sectors) > 1)}"
+        count = plural(len(sectors), "sector")
         canvas.text(
             0,
             top + 0.4,
@@ -68,7 +86,7 @@ def draw_sectors(recording: Recording) -> Figure:
         for place, sector in enumerate(sectors):
             canvas.box(left + size * place, top + 3.7, size, fill="none", edge=INK)
             canvas.text(left + size * (place + 0.5), top + 5.05, str(sector), 7, colour="#666666")
-    return canvas.finish(-2.2, 32, 6.0 * len(requests) - 0.4, _CELL)
+    return _finish(canvas, top + 5.4, [], len(requests), recording)
 
 
 def draw_banks(recording: Recording) -> Figure:
@@ -77,9 +95,9 @@ def draw_banks(recording: Recording) -> Figure:
         return nothing_to_draw(
             "The first warp used no shared memory yet, so there is nothing to draw."
         )
-    for step, lanes, offsets in requests:
+    for step, lanes, offsets in requests[:_MOST_REQUESTS]:
         extra = extra_passes(np.array(lanes), np.array(offsets), step.width)
-        verdict = f"{extra} extra pass{'es' * (extra > 1)}." if extra else "No conflict."
+        verdict = {0: "No conflict.", 1: "1 extra pass."}.get(extra, f"{extra} extra passes.")
         canvas.text(0, top + 0.4, _heading(step, verdict), 10, "left", RED if extra else INK)
         words: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for lane, offset in zip(lanes, offsets, strict=True):
@@ -96,7 +114,8 @@ def draw_banks(recording: Recording) -> Figure:
                 canvas.box(
                     bank, top + 1.6 + row, fill=_WAITING_FILL if row and extra else _LANE_FILL
                 )
-                canvas.text(bank + 0.5, top + 2.1 + row, f"{asking[0]}{'+' * (len(asking) > 1)}", 8)
+                who = f"{asking[0]}+" if len(asking) > 1 else str(asking[0])
+                canvas.text(bank + 0.5, top + 2.1 + row, who, 8)
         top += depth + 2.1
-    canvas.key(0, top + 0.2, "Each box is a lane, under the bank that it needs.")
-    return canvas.finish(-2.2, 32, top + 0.7, _CELL)
+    key = ["Each box is a lane, under the bank that it needs."]
+    return _finish(canvas, top - 0.2, key, len(requests), recording)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from warpbook.findings import Kind
-from warpbook.simulator.access import AccessMode
+from warpbook.simulator.access import AccessKind, AccessMode
 from warpbook.simulator.group import Group
 from warpbook.simulator.instructions import loads, printing
 from warpbook.simulator.instructions.operands import S64, U32, reader, tag_of, write
@@ -71,8 +71,12 @@ def _pass(group: Group, source: Operand, target: Operand) -> None:
     size = min(target.alignment, 4)
     origin, destination = (machine.program.addresses.address(each) for each in (source, target))
     for offset in range(0, target.size, size):
-        words = loads.load_words(group, np.array([origin + offset]), AccessMode("load", size))
-        loads.store_words(group, np.array([destination + offset]), AccessMode("store", size), words)
+        words = loads.load_words(
+            group, np.array([origin + offset]), AccessMode(AccessKind.LOAD, size)
+        )
+        loads.store_words(
+            group, np.array([destination + offset]), AccessMode(AccessKind.STORE, size), words
+        )
 
 
 def trap(group: Group) -> "StopError":

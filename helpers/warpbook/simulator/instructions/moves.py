@@ -12,6 +12,7 @@ from warpbook.simulator.instructions.operands import (
     BOOL,
     U32,
     U64,
+    UNSET_BITS,
     any_tag,
     as_type,
     pure,
@@ -52,8 +53,9 @@ def bind_move(instruction: Instruction, machine: "Machine") -> Action:
 
 def _unless_partly_set(values: Sequence[np.ndarray], tags: Sequence[np.ndarray]) -> np.ndarray:
     """Compilers pack a value beside an unset half that nothing will read."""
-    every_piece = reduce(np.logical_and, (tag != 0 for tag in tags))
-    return np.where(every_piece, any_tag(values, tags), 0)
+    every_piece = reduce(np.logical_and, (tag & UNSET_BITS != 0 for tag in tags))
+    joined = any_tag(values, tags)
+    return np.where(every_piece, joined, joined ^ joined & UNSET_BITS)
 
 
 def _bind_clock(instruction: Instruction, clock: Register) -> Action:

@@ -30,6 +30,8 @@ TagRule = Callable[[Sequence[np.ndarray], Sequence[np.ndarray]], np.ndarray]
 """From the inputs' values and tags to the outputs' tag."""
 
 U32, U64, S64, BOOL = DTYPES["u32"], DTYPES["u64"], DTYPES["s64"], DTYPES["pred"]
+UNSET_BITS = 0xFFFFFFFF
+"""The bits of a tag that say that its value is unset. A wider tag may carry more."""
 
 
 def require_known(instruction: Instruction, *known: str) -> None:

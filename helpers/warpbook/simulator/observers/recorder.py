@@ -1,198 +1,264 @@
-"""Records a small launch for its picture: who touched what, and which values fed which.
+"""Writes a timeline of the chosen blocks, for pictures to replay."""
 
-Every stored or shuffled value becomes a node. A value's tag has a bit for each node that it was
-computed from.
-"""
-
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TypedDict
 
 import numpy as np
 
-from warpbook.errors import TooLargeError
-from warpbook.simulator.access import Access
+from warpbook.compiler.variables import ArrayType
+from warpbook.simulator.access import Access, AccessKind
+from warpbook.simulator.arrays import ArrayInfo
+from warpbook.simulator.events import (
+    ArrayUse,
+    Collective,
+    Event,
+    LaunchRecord,
+    LineRun,
+    MemoryAccess,
+    Timeline,
+    Wait,
+    WaitKind,
+)
 from warpbook.simulator.geometry import Geometry
+from warpbook.simulator.group import Group
+from warpbook.simulator.instructions.operands import U32, UNSET_BITS
 from warpbook.simulator.instructions.warp import Call
 from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region, host_address
-from warpbook.simulator.observers.base import Tagger
+from warpbook.simulator.observers.base import Observer
+from warpbook.simulator.program import Frame
+from warpbook.simulator.ptx import Instruction, SourceLine
+from warpbook.simulator.replay import type_of_value
 
-MAX_NODES = 60_000
+MAX_EVENTS, MAX_THREAD_EVENTS = 20_000, 4_000_000
+_FIRST_BYTES = 1024
+_COLLECTIVES = ("shfl", "vote", "match", "redux")
 
 
-@dataclass(frozen=True)
-class Step:
-    """One memory instruction, shuffle or barrier, as run by some threads together."""
-
-    kind: str
-    """load, store, atomic, shuffle, barrier or warp barrier."""
-    line: int
+class _Where(TypedDict):
     launch: int
-    in_header: bool
-    geometry: Geometry
     threads: np.ndarray
-    array: str = ""
-    space: str = ""
-    offsets: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
-    """Each thread's first byte in the array."""
-    width: int = 0
-    element_size: int = 4
-    length: int = 0
-    """The array's elements."""
-    lead: int = 0
-    """Bytes from a sector's start to the array's."""
-    bits: np.ndarray | None = None
-    """Where elements have 32 bits: a row for each thread, of what they hold after the step.
-    For a shuffle, what each thread sent."""
-
-    def bits_of(self, node: "Node") -> int | None:
-        if self.bits is None:
-            return None
-        row = int(np.argmax(self.threads == node.thread))
-        return int(self.bits[row, node.place - self.offsets[row] // 4 if self.space else 0])
-
-    def bits_by_element(self) -> dict[int, int]:
-        if self.bits is None:
-            return {}
-        elements = self.offsets[:, None] // 4 + np.arange(self.bits.shape[1])
-        return dict(zip(elements.ravel().tolist(), self.bits.ravel().tolist(), strict=True))
+    place: SourceLine
+    line: int
+    in_header: bool
 
 
-@dataclass(frozen=True)
-class Node:
-    step: int
-    """An index into the steps. For an input, the load that first read it."""
-    thread: int
-    place: int
-    """The element of the step's array; for a shuffle, the thread's index in its block."""
-    parents: tuple[int, ...] = ()
-    is_input: bool = False
+class Recorder(Observer):
+    def __init__(self, *, threads: int = 4096, blocks: Collection[int] = ()) -> None:
+        """Each launch is recorded whole if it has at most `threads`. Otherwise its first blocks
+        are, up to that many threads, and its last one, and `blocks`."""
+        self.timeline = Timeline()
+        self._most_threads, self._extra_blocks = threads, blocks
+        self._machine: Machine | None = None
+        self._thread_events = 0
+        self._sources: list[np.ndarray] = []
+        """Kept alive, so that no later array takes an earlier one's identity."""
+        self._arrays: dict[ArrayInfo, ArrayInfo] = {}
+        self._unfinished: tuple[int, Access, np.ndarray, list[np.ndarray | None]] | None = None
+        """An access is announced before it happens, so its values are read at the next event."""
+        self._unrun: list[Instruction] = []
+        """The rest of the basic block that is running, last instruction first."""
+        self._last_run: LineRun | None = None
 
+    @property
+    def machine(self) -> Machine:
+        assert self._machine
+        return self._machine
 
-def _members(bits: int) -> tuple[int, ...]:
-    members = []
-    while bits:
-        members.append(bits.bit_length() - 1)
-        bits ^= 1 << members[-1]
-    return tuple(members)
-
-
-class Recorder(Tagger):
-    dtype = np.dtype(object)
-
-    def __init__(self, follows_values: bool) -> None:
-        self._follows_values = follows_values
-        self.steps: list[Step] = []
-        self.nodes: list[Node] = []
-        self._launch = 0
-        self._memory: dict[tuple[Region | None, int], int] = {}
-        self._arrays: list[Region] = []
-        """Kept alive, so that no later array reuses an address in `_memory`."""
-        self._unfinished: Access | None = None
-        """The last step's access. Observers hear of one before it happens."""
+    def chosen(self, slots: np.ndarray) -> np.ndarray:
+        """The positions of the slots that are being recorded."""
+        return np.flatnonzero(self._is_chosen[slots] & (not self.timeline.is_cut_short))
 
     def begin_batch(self, machine: Machine) -> None:
-        self._machine = machine
-        self._arrays += machine.storage.regions.values()
-        self._made: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        """For each thread, the tags of the nodes that it made, and their numbers."""
+        geometry = machine.geometry
+        if machine is not self._machine:
+            self._machine = machine
+            self.timeline.launches.append(LaunchRecord(geometry, self._choose(geometry)))
+        blocks = np.arange(machine.first_block, machine.first_block + machine.blocks)
+        is_chosen = np.isin(blocks, self.timeline.launches[-1].blocks)
+        self._is_chosen = is_chosen.repeat(geometry.block_slots)
+
+    def end_batch(self, machine: Machine) -> None:
+        self._catch_up(None)
 
     def end_launch(self, machine: Machine) -> None:
-        self._finish_step()
-        self._launch += 1
+        self._catch_up(machine.instruction)
+        self._unrun = []
+
+    def basic_block(self, group: Group) -> None:
+        self._catch_up(None)
+        block = group.block
+        if block.ends_loop:
+            self._last_run = None
+        self._running = group.threads[self.chosen(group.threads)], group.frame
+        self._unrun = block.instructions[::-1] if self._running[0].size else []
+        if self._unrun and block.ending and block.ending.opcode in _COLLECTIVES:
+            self._note_lanes_left_out(group, block.ending)
 
     def block_barrier(self, machine: Machine, threads: np.ndarray) -> None:
-        self._add_step("barrier", threads)
+        self._wait(WaitKind.BLOCK, threads)
 
     def cluster_wait(self, machine: Machine, threads: np.ndarray) -> None:
-        self._add_step("barrier", threads)
+        self._wait(WaitKind.CLUSTER, threads)
 
     def warp_collective(self, call: Call, is_barrier: bool) -> None:
         if is_barrier:
-            self._add_step("warp barrier", call.threads)
+            self._wait(WaitKind.WARP, call.threads)
+        else:
+            self._catch_up(None)
+            self._collective(call, self.machine.instruction)
 
     def access(self, access: Access) -> None:
         region, mode = access.region, access.mode
-        if not region.is_internal:
-            offsets = region.byte(access.indexes * mode.size)
-            length = region.size // region.element_size
-            where = (region.name, region.space, offsets, mode.width, region.element_size, length)
-            self._add_step(mode.kind, access.threads, *where, region.start % 32)
-            if region.element_size == 4 and mode.size >= 4:
-                self._unfinished = access
-
-    def send(self, call: Call, tag: np.ndarray | None) -> np.ndarray | None:
-        if tag is None:
-            return None
-        sent = call.each(call.operand(0, np.dtype(np.uint32)))
-        self._add_step("shuffle", call.threads, bits=sent[:, None].copy())
-        size = self._machine.geometry.block_slots
-        lanes = zip(call.threads.tolist(), tag.tolist(), strict=True)
-        return np.array([self._computed(s, s % size, own) for s, own in lanes], object)
-
-    def carry(self, access: Access) -> None:
-        if not self._follows_values:
+        self._catch_up(self.machine.instruction)
+        if not region.is_drawn:
             return
+        offsets = region.byte(access.indexes * mode.size)
+        if region.space == "global":
+            self._count(region, mode.kind, offsets, mode.width)
+        chosen = self.chosen(access.threads)
+        if chosen.size:
+            self._add_access(access, chosen, offsets)
+            self._unfinished = (len(self.timeline.events) - 1, access, chosen, list(access.tags))
+
+    def private_access(self, access: Access) -> None:
+        """Not the compiler's temporaries, nor a library's own variables."""
+        array = access.region.array
+        if array.is_typed and (array.shape or self.machine.instruction.own):
+            self.access(access)
+
+    def dropped(self, access: Access) -> None:
+        self._catch_up(self.machine.instruction)
+        chosen = self.chosen(access.threads)
+        if chosen.size:
+            self._add_access(access, chosen, access.indexes)
+
+    def array_of(self, region: Region) -> ArrayInfo:
+        """Bytes that the kernel carves into wider numbers go by the first type that it uses."""
+        array = region.array
+        if array not in self._arrays:
+            types = self.machine.instruction.types
+            self._arrays[array] = array
+            if region.element_size == 1 and (region.is_dynamic or not array.is_typed) and types:
+                dtype = self.machine.instruction.dtype
+                carved = ArrayType(dtype.name, dtype, (region.size // dtype.itemsize,))
+                self._arrays[array] = replace(array, type=carved)
+        return self._arrays[array]
+
+    def _choose(self, geometry: Geometry) -> tuple[int, ...]:
+        count = max(self._most_threads // geometry.block_slots, 2)
+        extra = (block for block in self._extra_blocks if block < geometry.blocks)
+        return tuple(sorted({*range(min(count - 1, geometry.blocks)), geometry.blocks - 1, *extra}))
+
+    def _count(self, region: Region, kind: AccessKind, offsets: np.ndarray, width: int) -> None:
+        uses, array = self.timeline.launches[-1].uses, self.array_of(region)
+        if array not in uses:
+            self._sources.append(region.source)
+            first_bytes = region.source[:_FIRST_BYTES].copy()
+            uses[array] = ArrayUse(array, host_address(region.source), first_bytes)
+        use = uses[array]
+        use.moved[kind] += offsets.size * width
+        if kind not in use.touched:
+            use.touched[kind] = np.zeros(-(-region.size // use.array.cell_size), bool)
+        use.touched[kind][use.array.cells_at(offsets, width)] = True
+
+    def _add_access(self, access: Access, chosen: np.ndarray, offsets: np.ndarray) -> None:
         region, mode = access.region, access.mode
-        is_global = region.space == "global"
-        drawn = region.space in ("global", "shared") and not region.is_internal
-        # Global memory goes by host address, which stays the same from one launch to the next.
-        owner, base = (
-            (None, host_address(region.source) - region.lead) if is_global else (region, 0)
+        event = MemoryAccess(
+            **self._where(access.threads[chosen], self.machine.instruction, self.machine.frame),
+            kind=mode.kind,
+            array=self.array_of(region),
+            offsets=offsets[chosen],
+            width=mode.width,
+            sector_offset=region.start % 32,
         )
-        for word, incoming in enumerate(access.tags):
-            offsets = ((access.indexes + word) * mode.size).tolist()
-            tags = access.each(np.zeros(1, object) if incoming is None else incoming).tolist()
-            results = []
-            for slot, offset, tag in zip(access.threads.tolist(), offsets, tags, strict=True):
-                key, place = (owner, base + offset), region.byte(offset) // region.element_size
-                if mode.kind == "load" and is_global and drawn and key not in self._memory:
-                    self._memory[key] = self._node(slot, place, (), is_input=True)
-                results.append(self._memory.get(key, 0))
-                if mode.kind != "load":
-                    held = results[-1] if mode.kind == "atomic" else 0
-                    self._memory[key] = held | (self._computed(slot, place, tag) if drawn else tag)
-            access.tags[word] = np.array(results, object) if any(results) else None
+        self._add(event)
 
-    def _finish_step(self) -> None:
-        if access := self._unfinished:
-            region, size = access.region, access.mode.size
-            indexes = access.indexes[:, None] + np.arange(access.mode.count)
-            bits = region.words(size)[region.word_index(indexes, size)].view(np.uint32)
-            self.steps[-1], self._unfinished = replace(self.steps[-1], bits=bits), None
+    def _finish_access(self) -> None:
+        if self._unfinished is None:
+            return
+        (number, access, chosen, incoming), self._unfinished = self._unfinished, None
+        event, region, mode = self.timeline.events[number], access.region, access.mode
+        assert isinstance(event, MemoryAccess)
+        first = access.indexes[chosen] * mode.size - region.lead
+        data = region.data[first[:, None] + np.arange(mode.width)]
+        unset = np.zeros((chosen.size, mode.count), bool)
+        overwrites = mode.kind == AccessKind.STORE or mode.operation == "exch"
+        for tags in [incoming] if overwrites else [incoming, access.tags]:
+            for word, tag in enumerate(tags):
+                if tag is not None:
+                    unset[:, word] |= access.each(tag)[chosen] & UNSET_BITS != 0
+        self.timeline.events[number] = replace(event, data=data, unset=unset.repeat(mode.size, 1))
 
-    def _add_step(self, kind: str, slots: np.ndarray, *where: Any, **more: Any) -> None:
-        self._finish_step()
-        machine = self._machine
-        threads = slots + machine.first_thread
-        step = Step(
-            kind,
-            machine.line,
-            self._launch,
-            machine.instruction.in_header,
-            machine.geometry,
-            threads,
-            *where,
-            **more,
+    def _wait(self, kind: WaitKind, slots: np.ndarray) -> None:
+        self._catch_up(None)
+        slots, machine = slots[self.chosen(slots)], self.machine
+        if slots.size:
+            self._add(Wait(**self._where(slots, machine.instruction, machine.frame), kind=kind))
+
+    def _note_lanes_left_out(self, group: Group, instruction: Instruction) -> None:
+        call = Call([group])
+        if _left_out(call).any():
+            self._catch_up(None)
+            self._collective(call, instruction)
+
+    def _collective(self, call: Call, instruction: Instruction) -> None:
+        chosen, frame = self.chosen(call.threads), call.groups[0].frame
+        if not chosen.size:
+            return
+        tag = call.tag()
+        unset = np.zeros(chosen.size, bool) if tag is None else tag[chosen] & UNSET_BITS != 0
+        names = (each for each in instruction.modifiers if each not in ("sync", *instruction.types))
+        event = Collective(
+            **self._where(call.threads[chosen], instruction, frame),
+            operation=".".join((instruction.opcode, *names)),
+            sent=call.each(call.operand(0, U32))[chosen],
+            dtype=type_of_value(instruction.inputs[0], frame),
+            unset=unset,
+            left_out=_left_out(call)[chosen],
         )
-        self.steps.append(step)
+        self._add(event)
 
-    def _computed(self, slot: int, place: int, tag: int) -> int:
-        # A register keeps its old tag after it is stored or sent. Name that value by its node.
-        sources = tag
-        for made_from, node in reversed(self._made[slot]):
-            if made_from and made_from & sources == made_from:
-                sources = sources & ~made_from | node
-        node = self._node(slot, place, _members(sources))
-        self._made[slot].append((tag, node))
-        return node
+    def _catch_up(self, current: Instruction | None) -> None:
+        """Note the lines that have been begun, up to this instruction or to the block's end."""
+        self._finish_access()
+        while self._unrun and not self.timeline.is_cut_short:
+            instruction = self._unrun[-1]
+            is_jump = instruction.opcode == "bra" and not instruction.guard
+            if instruction.own and instruction.place and not is_jump:
+                slots, frame = self._running
+                self._begin_line(LineRun(**self._where(slots, instruction, frame)))
+            if instruction is current:  # it stays, because it may make a further access
+                return
+            self._unrun.pop()
 
-    def _node(self, slot: int, place: int, parents: tuple[int, ...], is_input: bool = False) -> int:
-        if len(self.nodes) >= MAX_NODES:
-            raise TooLargeError(
-                f"The kernel moves more than {MAX_NODES:,} values: too many to draw."
-            )
-        thread = self._machine.first_thread + slot
-        self.nodes.append(Node(len(self.steps) - 1, thread, place, parents, is_input))
-        return 1 << len(self.nodes) - 1
+    def _begin_line(self, run: LineRun) -> None:
+        last = self._last_run
+        if not (last and last.place == run.place and np.array_equal(last.threads, run.threads)):
+            self._last_run = run
+            self._add(run)
+
+    def _where(self, slots: np.ndarray, instruction: Instruction, frame: Frame) -> _Where:
+        machine, line = self.machine, instruction.line or frame.line
+        calls = (each.call.ending for each in reversed(frame.chain()) if each.call)
+        places = (each.place for each in (instruction, *calls) if each and each.place)
+        main = machine.program.module.main_path
+        place = next(places, SourceLine(main, line))
+        return _Where(
+            launch=len(self.timeline.launches) - 1,
+            threads=slots + machine.first_thread,
+            place=place,
+            line=line,
+            in_header=place.file != main,
+        )
+
+    def _add(self, event: Event) -> None:
+        self.timeline.events.append(event)
+        self._thread_events += event.threads.size
+        if len(self.timeline.events) >= MAX_EVENTS or self._thread_events >= MAX_THREAD_EVENTS:
+            self.timeline.is_cut_short = True
+
+
+def _left_out(call: Call) -> np.ndarray:
+    return np.asarray(call.each(call.masks) >> (call.threads & 31).astype(U32) & 1 == 0)

@@ -7,7 +7,7 @@ poisoned, and the poison is reported where it reaches global memory, an address 
 import numpy as np
 
 from warpbook.findings import Kind, Location
-from warpbook.simulator.access import Access
+from warpbook.simulator.access import Access, AccessKind
 from warpbook.simulator.group import Group
 from warpbook.simulator.machine import Machine
 from warpbook.simulator.memory import Region, UnsetBytes
@@ -68,8 +68,8 @@ class UnsetValues(Tagger):
         notes = self._shadows[region].notes(mode.size)
         for word, incoming in enumerate(access.tags):
             index = access.indexes + word if word else access.indexes
-            held = None if mode.kind == "store" else self._read(access, notes, index)
-            if mode.kind != "load":
+            held = None if mode.kind == AccessKind.STORE else self._read(access, notes, index)
+            if mode.kind != AccessKind.LOAD:
                 if held is not None and mode.operation != "exch":
                     incoming = held if incoming is None else held | incoming
                 notes[index] = _UNWRITTEN if incoming is None else (incoming ^ _UNWRITTEN)[:, None]
@@ -87,17 +87,16 @@ class UnsetValues(Tagger):
         if region not in self._unset_globals:
             self._unset_globals[region] = UnsetBytes(region.garbage, region.lead)
         unset = self._unset_globals[region]
-        for word in range(mode.count if mode.kind != "store" else 0):
+        for word in range(mode.count if mode.kind != AccessKind.STORE else 0):
             index = access.indexes + word
             unwritten = unset.at(index, mode.size)
             if not unwritten.any():
                 continue
             tag = np.where(unwritten, self._unwritten(access, index, unwritten), np.uint32(0))
-            if mode.kind == "atomic" and mode.operation != "exch":
+            if mode.kind == AccessKind.ATOMIC and mode.operation != "exch":
                 self._report(access.threads, tag, "is updated by an atomic")
-            else:
-                access.tags[word] = tag
-        if mode.kind != "load":
+            access.tags[word] = tag
+        if mode.kind != AccessKind.LOAD:
             unset.clear(access.index, mode.size, mode.count)
 
     def _read(self, access: Access, notes: np.ndarray, index: np.ndarray) -> np.ndarray | None:
