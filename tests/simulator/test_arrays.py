@@ -33,6 +33,17 @@ FAULTS = {
         "float a[8] = {}, b[8] = {};\na[pitch + 1] = 1; b[cols] = 2;\nout[t] = a[cols] + b[t % 8];",
         "writes a[9], but a has 8 elements of type float",
     ),
+    "into the next local array by a constant": fault(
+        "out-of-bounds",
+        "float a[kN] = {}, b[kN] = {};\na[cols] = b[cols] = 1;\na[kN] = 2;\nout[t] = a[t % 8] + b[t % 8];",
+        "writes a[8], but a has 8 elements",
+        head="constexpr int kN = 8;",
+    ),
+    "into the local array before by a number": fault(
+        "out-of-bounds",
+        "float a[8] = {}, b[8] = {};\na[cols] = b[cols] = 1;\nout[t] = b[-1];",
+        "reads b[-1]",
+    ),
     "into the local array before": fault(
         "out-of-bounds",
         "float a[8] = {}, b[8] = {};\nb[cols - 6] = 1;\nout[t] = a[cols] + b[t % 8];",
@@ -226,6 +237,16 @@ def test_a_fault_is_reported_once_and_truly(name, cu):
 def test_a_second_overrun_that_owes_nothing_to_the_first_is_reported(cu):
     findings = findings_of(cu, "float v = x[t + 1];\nout[t + 33] = v;")
     assert [each.lines for each in findings] == [(3,), (4,)]
+
+
+def test_a_constant_index_into_the_neighbour_itself_is_no_overrun(cu):
+    body = """
+        float a[8] = {}, b[8] = {}, *p = b;
+        a[cols] = b[cols] = 1;
+        p[0] = a[7] + (&a[8] - a);
+        out[t] = big < 0 ? a[1] : b[0];
+    """
+    assert findings_of(cu, body) == []
 
 
 def test_locals_may_be_passed_walked_copied_and_captured(cu):

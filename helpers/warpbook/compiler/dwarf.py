@@ -31,6 +31,7 @@ class Attribute(IntEnum):
     COUNT = 0x37
     MEMBER_OFFSET = 0x38
     FILE = 0x3A
+    LINE = 0x3B
     ENCODING = 0x3E
     TYPE = 0x49
     SYMBOL = 0x2007

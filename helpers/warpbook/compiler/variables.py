@@ -45,6 +45,8 @@ class LocalVariable:
     offset: int
     """In its function's local memory."""
     type: ArrayType
+    line: int
+    """Of its declaration."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ class DebugInfo:
         for entry in self._placed.get(depot, []):
             name, type = self._origin(entry).name, self._type_of_variable(entry)
             if entry.place and name and type and type.size and not type.element.endswith("*"):
-                found.append(LocalVariable(name, entry.place.offset, type))
+                line = self._origin(entry).numbers.get(Attribute.LINE, 0)
+                found.append(LocalVariable(name, entry.place.offset, type, line))
         return found
 
     def structs_of_size(self, size: int) -> set[ArrayType]:

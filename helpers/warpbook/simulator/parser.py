@@ -36,7 +36,7 @@ class Module:
     def __init__(self, text: str, files: Sequence[SourceFile], debug: DebugInfo) -> None:
         """`files` are the .cu file, then the headers that count as the user's code. `debug` comes
         from the -G build, whichever build this is."""
-        self.debug = debug
+        self.files, self.debug = files, debug
         self.is_debug = bool(re.search(r"^\.target .*\bdebug", text, re.M))
         self.main_path = files[0].path
         self.main_files = file_numbers(text, [files[0].alias])
@@ -164,7 +164,7 @@ class _FunctionParser:
             if instruction.opcode == "ret":
                 instruction.inputs = list(results)
         if self._module.is_debug:
-            separate_locals(instructions, self._module.debug)
+            separate_locals(instructions, self._module.debug, self._module.files)
         return Function(self._name, parameters, results, body)
 
     def _statements(self, tokens: list[str], lines: list[int]) -> Iterator[Instruction | Symbol]:
