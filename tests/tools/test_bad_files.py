@@ -56,6 +56,7 @@ BROKEN = {
     "empty": (lambda text: b"", "is empty"),
     "utf-16": (lambda text: text.encode("utf-16"), "Save it as UTF-8"),
     "curly quotes": (lambda text: text.replace('"C"', "“C”").encode(), "not plain ASCII"),
+    "a non-breaking space": (lambda text: ("#define\xa0N 1\n" + text).encode(), "not plain ASCII"),
     "huge": (lambda text: (text + "// padding\n" * 200_000).encode(), "The limit is 1,048,576"),
     "includes itself": (lambda text: b'#include "add_10.cu"\n', "add_10.cu"),
     "a missing header": (lambda text: b'#include "nowhere.cuh"\n', "nowhere.cuh"),

@@ -29,14 +29,15 @@ def test_resources(cu):
     path = cu("""
         __global__ void k(int* out, int i) {
           __shared__ volatile int tile[64];
-          volatile int own[10];
-          tile[i] = own[i] = i;
-          *out = tile[1] + own[1];
+          int own[200];
+          for (int j = 0; j < 200; j++) own[j] = out[j];
+          tile[i] = own[i / 2] = i;
+          *out = tile[1] + own[i];
         }
     """)
     optimized, debug = build(read_source(path), ["k"], Target(), Target(debug=True))
     used = optimized.resources["k"]
-    assert (used.shared_bytes, used.local_bytes, used.spill_bytes) == (256, 40, 0)
+    assert (used.shared_bytes, used.local_bytes, used.spill_bytes) == (256, 800, 0)
     assert used.registers > 0 and ".debug_info" in debug.debug_sections
 
 
@@ -85,6 +86,13 @@ def test_the_cache_is_pruned(own_cache):
     for number in range(cache.MAX_BUILDS_IN_A_FOLDER + 3):
         cache.keep(f"aa{number}", nvrtc.Output(succeeded=True, log=""))
     assert len(list(own_cache.rglob("*.build"))) == cache.MAX_BUILDS_IN_A_FOLDER
+
+
+def test_cooperative_groups_bring_in_libcudacxx_only_where_it_is_needed(cu):
+    head = "#include <cooperative_groups.h>\n"
+    light = ptx(cu(head + KERNEL.replace("VALUE", "cooperative_groups::this_grid().size()")))
+    full = ptx(cu(head + KERNEL.replace("VALUE", "INT32_MAX")))
+    assert "2147483647" in full and "4cuda3std" not in light
 
 
 def test_a_very_long_include(cu):

@@ -154,6 +154,7 @@ def test_a_plain_file_is_not_taken_apart(cu):
         ("utility", "std::make_pair(1, 2).second"),
         ("array", "std::array<int, 2>{1, 2}[1]"),
         ("tuple", "std::get<1>(std::make_tuple(1, 2))"),
+        ("mma.h", "sizeof(nvcuda::wmma::layout_t) / 2"),
         ("cublas_v2.h", "2"),
         ("cub/cub.cuh", "cub::BlockReduce<int, 1>().Sum(2)"),
     ],

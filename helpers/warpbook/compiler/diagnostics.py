@@ -7,6 +7,7 @@ from dataclasses import replace
 from warpbook.compiler.log import Diagnostic, read_diagnostics
 from warpbook.compiler.signature import kernel_names, plain_name
 from warpbook.compiler.source import Source
+from warpbook.compiler.tokens import bare_code
 from warpbook.findings import Finding, Kind
 
 MAX_DIAGNOSTICS = 10
@@ -93,8 +94,11 @@ def _finding(diagnostic: Diagnostic, source: Source) -> Finding:
     text = diagnostic.text[:500]
     for header_alias, name in own.items():
         text = text.replace(f'"{header_alias}"', f'"{name}"')
-    if "unrecognized token" in text and not diagnostic.context.isascii():
-        text += " (the line has a character that is not plain ASCII, such as a curly quote)"
+    if diagnostic.is_error and not bare_code(diagnostic.context).isascii():
+        text += (
+            " (the line has a character that is not plain ASCII, such as a curly quote or a"
+            " non-breaking space)"
+        )
     for pattern, explanation in _EXPLANATIONS.items():
         if re.search(pattern, diagnostic.text):
             text += explanation

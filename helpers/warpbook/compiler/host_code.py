@@ -7,7 +7,10 @@ from collections.abc import Mapping, Sequence
 from warpbook.compiler import headers, nvrtc
 from warpbook.compiler.includes import includes_in
 from warpbook.compiler.signature import name_expressions
-from warpbook.compiler.tokens import bare_code
+from warpbook.compiler.tokens import bare_code, words
+
+# Cooperative groups then do without libcu++, which takes nine tenths of such a file's compile.
+_LIGHT_GROUPS = "-D_CG_LIMIT_INCLUDED_DEPENDENCIES"
 
 _HOST_CODE = re.compile(
     r"<<\s*<|\b(?:int|void)\s+main\s*\(|\bcuda(?:Malloc|Memcpy|Free|Launch|DeviceSynchronize)"
@@ -21,12 +24,22 @@ def compile_device_code(
     """A file is taken apart only if it has host code and does not compile as it is."""
     # This is a worker. NVRTC would look for a "header" in the user's working folder.
     os.chdir(nvrtc.include_folders()[0])
+    if _may_use_light_groups(texts):
+        output = nvrtc.run(texts, name_expressions(names), [*options, _LIGHT_GROUPS])
+        if output.succeeded:
+            return output
     output = nvrtc.run(texts, name_expressions(names), options)
     if output.succeeded or not _has_host_code(texts):
         return output
     from warpbook.compiler.pruning import compile_pruned  # plain files need no tree-sitter
 
     return compile_pruned(texts, names, options)
+
+
+def _may_use_light_groups(texts: Mapping[str, str]) -> bool:
+    """If the file counts on another header that the full one brings in, it fails to compile."""
+    code = "\n".join(map(bare_code, texts.values()))
+    return "cooperative_groups" in code and not words(code) & {"cuda", "cub", "thrust"}
 
 
 def _has_host_code(texts: Mapping[str, str]) -> bool:

@@ -80,7 +80,7 @@ def _is_kernel(part: Part) -> bool:
 
 def _blame(errors: Sequence[Diagnostic], suspects: Sequence[Part]) -> dict[Part, Diagnostic]:
     blamed: dict[Part, Diagnostic] = {}
-    for error in errors:
+    for error in sorted(errors, key=lambda each: not each.missed_names):  # these say most
         for file, line in error.places:
             around = [part for part in suspects if part.file == file and line in part.lines]
             if error.is_failed_assertion:  # it may be there to guard the kernel's constants
