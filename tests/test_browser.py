@@ -1,81 +1,133 @@
-"""The learner's loop, in JupyterLab in a real browser."""
+"""The learner's loop at the desk, in JupyterLab in a real browser."""
 
-import contextlib
-import os
 import re
-import shutil
-import subprocess
-import sys
 import urllib.error
 import urllib.request
 
 import psutil
 import pytest
+from playwright.sync_api import expect
 
-CHROMIUM = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
+from browser import browser_page, lab, needs_chromium
+from warpbook.workspace.puzzles import open_puzzle
 
+pytest.importorskip("jupyterlab")
+pytestmark = needs_chromium
 
-@contextlib.contextmanager
-def lab(folder):
-    """Runs `warpbook lab` with settings of its own. Yields its process and its URL, token included."""
-    private = {f"JUPYTER_{kind}_DIR": str(folder / kind) for kind in ("CONFIG", "RUNTIME", "DATA")}
-    command = [sys.executable, "-m", "warpbook", "lab", "--no-browser", "--port=0"]
-    command += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
-    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    environment = os.environ | private | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            urls = (
-                re.search(r"http://127.0.0.1:[1-9]\d*/\S*token=\w+", line) for line in server.stderr
-            )
-            yield server, next(filter(None, urls))[0]
-        finally:
-            server.terminate()
-            server.communicate()
+EDITOR = ".jp-FileEditor .cm-content"
+LESSON = ".jp-NotebookPanel .jp-WindowedPanel-outer:visible"
 
 
-@contextlib.contextmanager
-def browser_page(url):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(
-            viewport={"width": 1400, "height": 1000}
-        )
-        page.set_default_timeout(60_000)
-        page.goto(url)
-        page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
-        yield page
+def type_at_todo(page, text):
+    page.locator(EDITOR).get_by_text("// TODO").click()
+    page.keyboard.press("Control+End")
+    for _ in range(3):  # above the closing brace and the marker
+        page.keyboard.press("ArrowUp")
+    page.keyboard.press("End")
+    page.keyboard.press("Enter")
+    page.keyboard.insert_text(text)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_edit_the_file_rerun_the_cell_and_pass(workspace, tmp_path):
-    pytest.importorskip("jupyterlab")
+def expect_only_editor(page, name):
+    expect(page.get_by_role("tab", name=re.compile(r"\.cuh?$"))).to_have_text([name])
+    lesson, editor = page.locator(LESSON).bounding_box(), page.locator(EDITOR).bounding_box()
+    assert lesson["x"] + lesson["width"] < editor["x"]
+    assert lesson["width"] > 600
+
+
+def expect_verdict_and_picture(page, name, headline):
+    def output_of(call):
+        cell = page.locator(f"{LESSON} .jp-CodeCell", has=page.locator(".cm-line", has_text=call))
+        return cell.locator(".jp-OutputArea-output")
+
+    expect(output_of(f'wb.check("{name}")').get_by_text(headline)).to_be_in_viewport(ratio=0.99)
+    expect(output_of(f'wb.draw("{name}")').locator("img, svg")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(EDITOR)).to_be_focused()
+
+
+def run_in_new_cell(page, code):
+    """Below the lesson's title."""
+    page.locator(f"{LESSON} .jp-InputPrompt").first.click()
+    page.keyboard.press("b")
+    page.locator(f"{LESSON} .jp-CodeCell.jp-mod-active .cm-content").fill(code)
+    page.keyboard.press("Control+Enter")
+
+
+def test_one_key_leads_from_an_edit_to_its_verdict(workspace, tmp_path):
     with lab(tmp_path) as (server, url), browser_page(url) as page:
         sockets = psutil.Process(server.pid).net_connections()
-        assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {
-            "127.0.0.1"
-        }
+        listening = {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
+        assert listening == {"127.0.0.1"}
         with pytest.raises(urllib.error.HTTPError, match="403"):
             urllib.request.urlopen(url.split("/lab")[0] + "/api/contents")
 
-        page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.locator(".lm-Menu-item[data-command='runmenu:run-all']").click()
-        page.get_by_role("link", name="add_10.cu", exact=True).click()
-        editor = page.locator(".jp-FileEditor .cm-content")
-        editor.get_by_text("// TODO").click()
-        assert editor.get_attribute("data-language") == "cpp"
-        page.keyboard.press("End")
-        page.keyboard.type("\nout[threadIdx.x] = x[threadIdx.x] + 10;")
-        with page.expect_response(
-            lambda response: response.request.method == "PUT" and "add_10.cu" in response.url
-        ):
-            page.keyboard.press("Control+s")
-
-        page.get_by_role("tab", name="01_add_10.ipynb").click()
-        page.locator(".jp-CodeCell .cm-content", has_text='wb.check("add_10")').click()
+        # No cell has run yet.
+        expect_only_editor(page, "add_10.cu")
+        expect(page.locator(EDITOR)).to_have_attribute("data-language", "cpp")
+        expect(page.get_by_role("button", name="Save and check (Shift+Enter)")).to_be_visible()
+        type_at_todo(page, "out[threadIdx.x + 1] = x[threadIdx.x] + 10;")
         page.keyboard.press("Shift+Enter")
-        page.get_by_text("✓ add_10 passes").wait_for()
+        expect_verdict_and_picture(page, "add_10", "does not pass yet")
+
+        # A link takes over the editor, and what was typed there is kept.
+        page.keyboard.type("\n// left unsaved")
+        page.get_by_role("link", name="add_10_guard.cu", exact=True).dispatch_event("click")
+        expect_only_editor(page, "add_10_guard.cu")
+        assert "// left unsaved" in open_puzzle("add_10").path.read_text()
+
+        # The puzzle's lesson is not the one in front.
+        page.locator(f"{LESSON} a[href*='02_memory.ipynb']").last.dispatch_event("click")
+        expect(page.locator(LESSON).get_by_role("heading", level=1)).to_contain_text("2.")
+        expect_only_editor(page, "add_10_guard.cu")
+        page.locator(EDITOR).fill(open_puzzle("add_10_guard").puzzle.solution_text)
+        page.keyboard.press("Shift+Enter")
+        expect_verdict_and_picture(page, "add_10_guard", "add_10_guard passes")
+
+        expect(page.get_by_text("Spaces: 2")).to_be_visible()
         assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
+        assert page.get_by_text("Jupyter news").count() == 0
+    assert not list((tmp_path / "CONFIG").rglob("*.jupyterlab-*"))
+
+
+def test_a_reset_shows_in_the_editor_and_loses_no_text(workspace, tmp_path):
+    def expect_reset(unsaved):
+        expect(page.locator(EDITOR)).not_to_contain_text(unsaved)
+        assert file.path.read_text() == file.puzzle.starter_text
+        assert any(unsaved in path.read_text() for path in (workspace / "backups").glob("*.cu"))
+        assert page.get_by_role("dialog").count() == 0
+
+    file = open_puzzle("add_10")
+    with lab(tmp_path) as (_, url), browser_page(url) as page:
+        # The cell has to wait for the save, however long that takes.
+        saves = []
+        page.route(
+            "**/api/contents/**/add_10.cu*",
+            lambda route: (
+                saves.append(route) if route.request.method == "PUT" else route.fallback()
+            ),
+        )
+        type_at_todo(page, "// before a cell")
+        with page.expect_request(lambda sent: sent.method == "PUT" and "add_10.cu" in sent.url):
+            run_in_new_cell(page, 'import warpbook as wb; wb.reset("add_10")')
+        assert "*" not in page.locator(".jp-CodeCell.jp-mod-active .jp-InputPrompt").inner_text()
+        assert page.get_by_text("is the starter again").count() == 0
+        saves.pop().continue_()
+        page.unroute_all()
+        expect_reset("// before a cell")
+
+        # From outside, while the keyboard is still in the editor.
+        type_at_todo(page, "// never saved")
+        assert file.reset() is None
+        expect_reset("// never saved")
+
+        type_at_todo(page, "// before a command")
+        run_in_new_cell(page, "!warpbook reset add_10")
+        expect_reset("// before a command")
+
+        type_at_todo(page, "// before a terminal")
+        page.locator(".lm-TabBar-addButton").locator("visible=true").first.click()
+        with page.expect_websocket(lambda socket: "terminals" in socket.url) as terminal:
+            page.locator(".jp-LauncherCard", has_text="Terminal").click()
+        terminal.value.wait_for_event("framereceived", lambda frame: "stdout" in frame)
+        page.locator(".xterm-helper-textarea").press_sequentially("warpbook reset add_10\n")
+        expect_reset("// before a terminal")
