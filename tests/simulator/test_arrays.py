@@ -209,6 +209,12 @@ FAULTS = {
     "an index made from a dropped read": fault(
         "out-of-bounds", "int k = x[t + 1];\nout[t] = x[k - 1];", "reads x[32]"
     ),
+    "a race made from a dropped read": fault(
+        "out-of-bounds", "out[x[t + 1] > 0 ? t : 0] = t;", "reads x[32]"
+    ),
+    "an assert on a dropped read": fault(
+        "out-of-bounds", "assert(x[t + 1] > 0);", "reads x[32]", head="#include <cassert>"
+    ),
     "an unset field": fault(
         "uninitialized",
         "P p[2];\np[t % 2].a = 1;\nout[t] = p[1].b[cols - 3];",
