@@ -10,7 +10,9 @@ import typer
 
 from warpbook.cli.common import FAILED, NOT_CHECKED, UNUSABLE, Name, Names, Solution, show
 from warpbook.cli.init import init
+from warpbook.cli.mark import CourseFolder, chosen_puzzles, mark, marking_course, verdicts_on
 from warpbook.cli.profile import profile
+from warpbook.cli.prove import prove
 from warpbook.display import notebook, pages
 from warpbook.display.document import Document, FileLink, Table, Text
 from warpbook.errors import WarpbookError
@@ -19,7 +21,6 @@ from warpbook.workspace.folder import (
     WorkspaceError,
     current_course,
     find_workspace,
-    someones_workspace,
 )
 
 app = typer.Typer(
@@ -61,19 +62,25 @@ def check(
     names: Names = None,
     solution: Solution = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the reports as JSON.")] = False,
-    workspace: Annotated[Path | None, typer.Option(help="The folder to check.")] = None,
+    workspace: Annotated[Path | None, typer.Option(help="A student's folder to mark.")] = None,
+    course_folder: CourseFolder = None,
 ) -> None:
     """Check these puzzles, or all. Exits with 0 if all pass, 1 if not, 3 if it cannot tell."""
     from warpbook.checking.report import Status
     from warpbook.display.reports import describe
     from warpbook.workspace.checks import check_subject
 
-    course = current_course()
-    chosen = [course.find(name).name for name in names or course.puzzles]
-    folder = someones_workspace(workspace) if workspace and not solution else None
+    if workspace and not solution:
+        course = marking_course(workspace, course_folder)
+        verdicts = verdicts_on(workspace, course, chosen_puzzles(course, names))
+    elif course_folder:
+        raise typer.BadParameter("--course is for marking a student's --workspace.")
+    else:
+        chosen = chosen_puzzles(current_course(), names)
+        verdicts = (check_subject(each.name, solution=solution) for each in chosen)
     reports = []
-    for name in chosen:
-        reports.append(report := check_subject(name, solution=solution, workspace=folder))
+    for report in verdicts:
+        reports.append(report)
         if not as_json:
             whole = describe(report)
             first = whole.parts[:1] if report.status == Status.FAILED else []
@@ -86,6 +93,10 @@ def check(
     if {Status.FAILED, Status.NOT_YET} & set(statuses):
         raise typer.Exit(FAILED)
     raise typer.Exit(NOT_CHECKED if Status.NOT_CHECKED in statuses else 0)
+
+
+app.command()(mark)
+app.command()(prove)
 
 
 @app.command()

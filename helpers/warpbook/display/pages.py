@@ -57,7 +57,8 @@ def _host_code(puzzle: Puzzle) -> str:
     """With the values that a shared launch function was made for."""
     launch, settings = puzzle.problem.launch, {}
     if isinstance(launch, functools.partial):
-        launch, settings = launch.func, dict(launch.keywords)
+        settings = dict(launch.keywords)
+        launch = launch.func
     try:
         settings |= inspect.getclosurevars(launch).nonlocals
         code = textwrap.dedent(inspect.getsource(launch))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from warpbook.course.course import Course, is_course, load_course, own_course
 from warpbook.course.puzzle import STARTERS_FOLDER
 from warpbook.errors import WarpbookError
-from warpbook.files import write_whole
+from warpbook.files import course_root, write_whole
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -55,15 +55,23 @@ def find_workspace() -> Workspace:
     """The nearest one, from the current folder upward."""
     root = _nearest_root()
     if root is None:
-        raise _no_workspace(f"{Path.cwd()} or above it")
+        raise WorkspaceError(
+            f"There is no {PUZZLES_FOLDER.as_posix()}/ in {Path.cwd()} or above it. "
+            "Go to your workspace, or make one with: warpbook init DIR"
+        )
     return Workspace(root, current_course())
 
 
-def someones_workspace(folder: Path) -> Workspace:
-    """For marking. The course is the current one, so no Python file in that folder is run."""
-    if not (folder / PUZZLES_FOLDER).is_dir():
-        raise _no_workspace(str(folder.absolute()))
-    return Workspace(folder.absolute(), current_course())
+def course_for_marking(marked: Path) -> Course:
+    """The current one, unless it is a student's: its chapter files would be run."""
+    root = _nearest_root()
+    if root and root != course_root() and is_course(root) and root.is_relative_to(marked.resolve()):
+        raise WorkspaceError(
+            f"The course in {root} is among the folders to be marked, so its Python is not run. "
+            "Name the course with --course FOLDER."
+        )
+    course = current_course()
+    return course if is_course(course.root) else own_course()  # with the solutions to compare
 
 
 def current_course() -> Course:
@@ -80,11 +88,4 @@ def _nearest_root() -> Path | None:
     folders = (Path.cwd(), *Path.cwd().parents)
     return next(
         (each for each in folders if (each / PUZZLES_FOLDER).is_dir() or is_course(each)), None
-    )
-
-
-def _no_workspace(where: str) -> WorkspaceError:
-    return WorkspaceError(
-        f"There is no {PUZZLES_FOLDER.as_posix()}/ in {where}. "
-        "Go to your workspace, or make one with: warpbook init DIR"
     )

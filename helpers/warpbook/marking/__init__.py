@@ -1,0 +1,1 @@
+"""Marking other people's files: as the course would check them, and changing nothing."""
