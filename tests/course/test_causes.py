@@ -141,3 +141,16 @@ def test_a_puzzle_is_not_done_while_its_host_code_fails(answer):
     assert states(find_workspace())["reduce_passes"] == "the host code fails"
     assert wb.check("reduce_passes", launch=wb.puzzles()[16].problem.launch).passed
     assert states(find_workspace())["reduce_passes"] == "passed"
+
+
+def test_saving_is_mentioned_only_where_a_file_may_be_unsaved(workspace, monkeypatch):
+    assert "save it" in str(wb.check("add_10"))
+    monkeypatch.setenv("WARPBOOK_DESK", "1")
+    assert "save" not in str(wb.check("add_10"))
+
+
+def test_a_flood_of_printf_is_folded(answer):
+    answer("add_10", 'for (int k = 0; k < 500; ++k) printf("%d\\n", k);')
+    report = wb.check("add_10")
+    assert len(report.output.splitlines()) == 2000 and len(str(report).splitlines()) < 60
+    assert "<summary" in report._repr_html_() and "1,960 more lines" in report._repr_html_()

@@ -115,4 +115,4 @@ def test_the_race_runs_with_nothing_compiled_yet(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     (heat,) = race([PeerCase("rows", (64, 1000))], lambda *_: None).heats
     assert heat.microseconds["warpbook"] > 0 and heat.microseconds["CuPy"] > 0
-    assert list(tmp_path.glob("warpbook/builds/*.cubin"))
+    assert list(tmp_path.glob("warpbook/builds/*/*.build"))

@@ -6,6 +6,7 @@ from warpbook.findings import Finding, Kind
 from warpbook.words import listed, plural
 from warpbook.workspace.checks import Verdict
 
+_SHOWN_LINES = 40
 _HEADLINES = {
     Status.PASSED: ("✓ {} passes", "good"),
     Status.NOT_YET: ("○ {}: not yet. This is still the starter.", "calm"),
@@ -55,13 +56,23 @@ def describe(report: Verdict) -> Document:
         ]
         parts.append(Table(("cost", "used", "budget", ""), rows))
     if report.output:
-        parts += [Text("The kernel printed:"), Code(report.output)]
+        parts += _printed(report.output)
     parts += [Text(f"Warning: {warning.message}") for warning in report.warnings]
     parts += [Text(note) for note in report.notes]
     if report.passed and report.puzzle and report.puzzle.explanation:
         parts.append(Fold("Why it works", [Text(report.puzzle.explanation)]))
     parts.append(FileLink("Checked ", report.path))
     return Document(headline.format(report.name), parts, tone)
+
+
+def _printed(output: str) -> list[Part]:
+    lines = output.splitlines()
+    parts: list[Part] = [Text("The kernel printed:"), Code("\n".join(lines[:_SHOWN_LINES]))]
+    if rest := lines[_SHOWN_LINES:]:
+        summary = plural(len(rest), "more line")
+        parts.append(Fold(summary, [Code("\n".join(rest))], in_terminal=False))
+        parts.append(Text(f"`.output` has all {len(lines):,} lines.", "dim"))
+    return parts
 
 
 def _what_ran(report: Report) -> str:

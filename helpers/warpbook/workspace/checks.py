@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 from warpbook.checking.check import check
 from warpbook.checking.report import Report, Status
+from warpbook.compiler.source import Source
 from warpbook.course.puzzle import Puzzle
 from warpbook.findings import Kind
 from warpbook.problem.host import Launcher
 from warpbook.problem.problem import Problem
+from warpbook.workspace.desk import is_at_desk
 from warpbook.workspace.folder import Workspace, WorkspaceError, current_course
 from warpbook.workspace.puzzles import PuzzleFile, open_puzzle
 from warpbook.workspace.subjects import Subject, problem_of, with_launch
@@ -39,7 +41,7 @@ def check_subject(
         verdict.notes.append(f"`warpbook reset {file.name}` puts the starter back.")
         return verdict
     try:
-        _record(file, verdict, verdict.source.digest, launch)
+        _record(file, verdict, verdict.source, launch)
     except (OSError, WorkspaceError) as error:
         verdict.notes.append(f"This result was not recorded. {error}")
     return verdict
@@ -49,7 +51,7 @@ def as_answer(report: Report, puzzle: Puzzle, launch: Launcher | None = None) ->
     """The report on a file, read as somebody's answer to the puzzle."""
     verdict = Verdict(**vars(report), puzzle=puzzle)
     text = report.source.text if report.source else ""
-    verdict.is_starter = text == puzzle.starter_text
+    verdict.is_starter = puzzle.is_starter(text)
     if verdict.is_starter:
         verdict.warnings = []
     if launch is None:
@@ -61,11 +63,16 @@ def as_answer(report: Report, puzzle: Puzzle, launch: Launcher | None = None) ->
     return verdict
 
 
-def _record(file: PuzzleFile, verdict: Verdict, digest: str, launch: Launcher | None) -> None:
+def _record(file: PuzzleFile, verdict: Verdict, source: Source, launch: Launcher | None) -> None:
     if launch is None:
-        if file.note_check(digest, verdict.passed) and verdict.status == Status.FAILED:
+        is_unchanged = file.record_check(source, passed=verdict.passed)
+        if is_at_desk():  # where files are saved before a cell runs
+            return
+        if verdict.is_starter:
+            verdict.notes.append("If you have edited the file, save it, and check again.")
+        elif is_unchanged and verdict.status == Status.FAILED:
             verdict.notes.append("The file has not changed since the last check. Is it saved?")
     elif file.puzzle.host_is_puzzle:
         file.note_host_check(verdict.passed)
         if verdict.passed:
-            file.note_check(digest, passed=True)
+            file.record_check(source, passed=True)
