@@ -34,8 +34,8 @@ def as_array(parameter: Parameter, value: Any, backend: "Backend") -> "Array":
     given = value
     if type(value) is not backend.xp.ndarray:
         value = own_array(value, backend)
-    wanted = parameter.dtype
-    if (wanted is not None and value.dtype != wanted) or value.dtype.hasobject:
+    if (parameter.dtypes and value.dtype not in parameter.dtypes) or value.dtype.hasobject:
+        wanted = " or ".join(map(str, parameter.dtypes))
         method = ".to()" if foreign.is_tensor(given) else ".astype()"
         raise ArgumentError(
             f"needs an array of {wanted or 'numbers'}, and got one of {value.dtype}. "

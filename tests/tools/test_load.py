@@ -141,6 +141,24 @@ def test_a_matrix_and_a_masked_array_are_refused(cu, make, says):
         wb.ops.sum(make(values))
 
 
+def test_complex_arrays_and_numbers(cu):
+    path = cu("""
+        #include <cupy/complex.cuh>
+        __global__ void k(complex<double>* z, const float2* pair, complex<float> by, float* real) {
+          *z = complex<double>(complex<float>(pair->x, pair->y) * by);
+        }
+    """)
+    kernel, z, pair = wb.load(path, "k"), wb.xp.zeros(1, "c16"), wb.xp.full(1, 1 + 2j, "c8")
+    kernel(1, 1, (z, pair, 2j, None))
+    assert z.tolist() == [-4 + 2j]
+    kernel(1, 1, (z, floats(3, 4), 2, None))
+    assert z.tolist() == [6 + 8j]
+    with pytest.raises(ArgumentError, match="float32 or complex64, and got one of complex128"):
+        kernel(1, 1, (z, z, 1, None))
+    with pytest.raises(ArgumentError, match=r"real.*got one of complex64"):
+        kernel(1, 1, (z, pair, 1, pair))
+
+
 def test_resident_blocks_refuses_a_block_that_cannot_be(cu):
     kernel = wb.load(cu(SCALE), "scale")
     for threads, shared_mem in ((0, 0), (1025, 0), (32, -1), (1.5, 0)):

@@ -140,6 +140,21 @@ def test_what_the_simulator_lacks_is_left_to_the_card_with_one_note(cu, capsys, 
     assert capsys.readouterr().err.count("without a full check") == 1
 
 
+def test_a_long_loop_is_left_to_the_card_and_an_endless_one_is_not(cu, capsys, monkeypatch):
+    monkeypatch.setattr(rehearsal, "_MOST_STEPS", 4000)
+    source = """
+        __global__ void k(volatile float* out, int by) {
+          for (int i = 0; i < 3000; i += by) out[threadIdx.x] = i;
+        }
+    """
+    out = ones(1)
+    wb.load(cu(source), "k")(1, 1, (out, 1))
+    assert out[0] == 2999 and "without a full check" in capsys.readouterr().err
+    monkeypatch.setattr(rehearsal, "_MOST_STEPS", 400_000)
+    with pytest.raises(KernelError, match="endless"):
+        wb.load(cu(source, "other.cu"), "k")(1, 1, (out, 0))
+
+
 def test_an_address_inside_an_argument_is_no_overrun(cu, card, capsys):
     path = cu("struct View { float* at; };\n__global__ void k(View view) { *view.at = 5; }")
     kernel, out = wb.load(path, "k"), ones(1)

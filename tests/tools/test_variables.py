@@ -127,3 +127,13 @@ def test_a_struct_is_set_from_a_record(cu):
     kernel.variable("line")[...] = record.view("V8")
     wb.simulate(path, "k", 1, 1, (out,), variables={"line": record})
     assert result(kernel) == out[0] == 7
+
+
+def test_a_whole_program_keeps_the_variables_that_a_kernel_does_not_use(cu, capsys):
+    program = f"#include <iostream>\n{FILE}\nint main() {{ look<<<1, 1>>>(0); std::cout << 1; }}"
+    path = cu(program)
+    look = wb.load(path, "look")
+    look.variable("taps")[...] = 1
+    dot = wb.load(path, "dot")
+    cu(program.replace("= count", "= -count"))
+    assert (result(look), result(dot)) == (-5, 11) and "note" not in capsys.readouterr().err

@@ -18,13 +18,14 @@ from warpbook.compiler.source import Source
 from warpbook.errors import ArgumentError, CompileError, KernelError, TooLargeError
 from warpbook.findings import Finding, Kind
 from warpbook.simulator.backend import SIMULATED_CARD, Simulator
+from warpbook.simulator.schedule import LOCKSTEP
 from warpbook.simulator.search import Search
 from warpbook.simulator.trace import Trace
 
 MOST_THREADS = 1 << 20
 MOST_BYTES = 16 << 20
-# Loops are followed for a few seconds. A step costs the simulator its threads, plus a fixed part.
-_MOST_WORK, _WORK_OF_A_STEP = 1 << 29, 2048
+_MOST_STEPS = 400_000  # a few seconds
+_BATCH_THREADS = 1 << 16  # a step limit holds for each batch, of about this many
 _ALIGNMENT = 256  # of every allocation on a card
 
 
@@ -79,7 +80,11 @@ class Rehearsal:
     def _simulate(self, kernel: Kernel, launch: Launch) -> Trace:
         backend, name, trace = kernel.backend, kernel.signature.name, Trace()
         card = replace(backend.card, arch=min(backend.card.arch, SIMULATED_CARD.arch))
-        search = Search(step_limit=_MOST_WORK // (_threads(launch) + _WORK_OF_A_STEP))
+        search = Search(
+            schedules=(LOCKSTEP,),  # other orders would multiply the wait
+            step_limit=_MOST_STEPS // ceil_div(_threads(launch), _BATCH_THREADS),
+            over_limit=Kind.UNSUPPORTED,
+        )
         simulator = Simulator(trace.add, card, search)
         try:
             twin = simulator.kernels(simulator.compile(self._source, [name]))[name]

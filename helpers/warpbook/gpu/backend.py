@@ -136,7 +136,7 @@ class GpuModule:
     def __init__(self, backend: Gpu, built: Build) -> None:
         self.backend, self.build = backend, built
         self.loaded = cupy.cuda.Module()
-        self.loaded.load(built.cubin_path.read_bytes())
+        self.loaded.load(built.cubin)
 
     @cached_property
     def variables(self) -> list[Declared]:
