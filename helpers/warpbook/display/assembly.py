@@ -1,11 +1,11 @@
-"""PTX and SASS beside the source lines."""
+"""PTX and SASS below the source lines."""
 
 import re
 
 from warpbook.checking.kernel_names import compile_problem
 from warpbook.compiler.assembly import ptx_by_line, sass_by_line
 from warpbook.compiler.build import Target
-from warpbook.display.document import Document, Part, Table, Text
+from warpbook.display.document import Document, Listing, Part, Text
 from warpbook.gpu import probe
 from warpbook.problem.problem import Problem
 
@@ -30,6 +30,6 @@ def listing(problem: Problem, memory_only: bool) -> Document:
                 rows.append((str(line or ""), text, *cells))
         parts += [
             Text(f"`{built.signatures[kernel]}`"),
-            Table(("line", "source", "PTX", "SASS"), rows, is_code=True),
+            Listing(("PTX", "SASS"), rows),
         ]
     return Document(f"{problem.name}, compiled for sm_{arch}", parts)

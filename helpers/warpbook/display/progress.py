@@ -1,4 +1,7 @@
-"""A line that shows how far a benchmark has got, and goes away when it is done."""
+"""A line that shows how far a benchmark has got, and goes away when it is done.
+
+rich.progress would show nothing in a notebook without ipywidgets.
+"""
 
 import sys
 from typing import Any
@@ -10,7 +13,8 @@ class ProgressLine:
 
     def __call__(self, done: int, total: int) -> None:
         filled = 20 * done // max(total, 1)
-        text = f"Timing {'█' * filled}{'░' * (20 - filled)} {done} of {total}" * (done < total)
+        bar = "█" * filled + "░" * (20 - filled)
+        text = f"Timing {bar} {done} of {total}" if done < total else ""
         if "ipykernel" in sys.modules:
             self._show_in_notebook(text)
         elif sys.stderr.isatty():
