@@ -4,9 +4,9 @@ from itertools import islice
 
 import ml_dtypes
 import numpy as np
-from warpbook.course.jobs.softmax import reference, softmax_tolerance
 
 import warpbook as wb
+from warpbook.jobs.softmax import softmax, softmax_tolerance
 from warpbook.loading import default_backend
 
 DTYPES = {"fp32": np.float32, "fp16": np.float16, "bf16": ml_dtypes.bfloat16}
@@ -34,7 +34,7 @@ def assert_softmax(x, axis=-1, ignore_nan=False):
     out = wb.ops.softmax(x, axis, ignore_nan)
     assert (out.shape, out.dtype) == (x.shape, x.dtype)
     with np.errstate(all="ignore"):
-        want = reference(np.where(np.isnan(values) & ignore_nan, -np.inf, values), axis)
+        want = softmax(np, np.where(np.isnan(values) & ignore_nan, -np.inf, values), axis)
         got = host(out.copy()).astype(np.float64)
         np.testing.assert_array_equal(np.isnan(got), np.isnan(want))
         assert not (abs(got - want) > softmax_tolerance(want, x.dtype)).any()
