@@ -36,7 +36,7 @@ def is_tensor(value: object) -> bool:
 
 
 def has_tensor(values: object) -> bool:
-    """Whether `values` is a tuple or a list with a tensor in it. Every launch asks, so it is quick."""
+    """Whether `values` is a tuple or a list with a tensor in it. Every launch asks this."""
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(values, tuple | list):
         return False
