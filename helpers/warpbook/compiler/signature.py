@@ -13,6 +13,7 @@ from warpbook.dtypes import dtype_of
 
 _POINTER, _CONST, _PAIR = 1 << 8, 1 << 9, 1 << 10  # as in signature.hpp
 
+_KERNEL_HEAD = re.compile(r"__global__((?:(?!__global__)[^{;]){0,8000}+)\{")
 _CALL = re.compile(r"\b(\w+)\s*(?:<[^()]*>\s*)?\(")
 _QUALIFIERS = {"const", "volatile", "struct", "__restrict__", "__restrict", "__grid_constant__"}
 _TYPE_WORDS = {"char", "short", "int", "long", "unsigned", "signed", "double"}
@@ -137,7 +138,7 @@ def kernel_names(code: str) -> list[str]:
 
 
 def _definitions(code: str) -> Iterator[tuple[str, list[str | None]]]:
-    for head in re.findall(r"__global__([^{;]{0,8000})\{", DIRECTIVE.sub("", code)):
+    for head in _KERNEL_HEAD.findall(DIRECTIVE.sub("", code)):
         position, last = 0, None
         while call := _CALL.search(head, position):  # __launch_bounds__(...) may come first
             position = closing_bracket(head, call.end() - 1)

@@ -90,7 +90,7 @@ def read_source(
     header_macros: set[str] = set()
     while True:
         source = _Reader(path, search, header_macros).read()
-        included = set(MACRO_INCLUDE.findall(source.code))
+        included = {name for file in source.files for name in MACRO_INCLUDE.findall(file.text)}
         if included <= header_macros:
             return _without_unknown_headers(source) if included else source
         header_macros |= included
