@@ -52,6 +52,7 @@ CLASS = {
         TRIPLE: '#include "mine.cuh"',
         "cuda_src/puzzles/01_maps/mine.cuh": file_of("triple"),
     },
+    "course header": {TRIPLE: '#include "pack.cuh"\n' + file_of("triple", f"{OWN};;;")},
     "helper": {TRIPLE: with_header("../mine.cuh"), "cuda_src/puzzles/mine.cuh": HEADER},
     "from solutions": {
         TRIPLE: '#include "../../solutions/01_maps/triple.cu"',
@@ -126,6 +127,7 @@ def marked(root):
         ("shadowed header", "failed", "answer"),
         ("new header", "failed", "mine.cuh"),
         ("all in a header", "failed", "The answer belongs in triple.cu"),
+        ("course header", "passed", "pack.cuh, which the solution does without"),
         ("helper", "passed", "own mine.cuh"),
         ("from solutions", "failed", "outside this folder"),
         ("loose from solutions", "failed", "folder of solutions"),

@@ -98,6 +98,13 @@ def test_a_pass_with_an_edited_header_holds_while_the_edit_does(old, upgrade):
     assert state() == CHANGED
 
 
+@UPGRADES
+def test_an_edit_to_a_header_that_is_new_counts_against_an_old_pass(old, upgrade):
+    upgrade(old)
+    edit(old / "cuda_src/include/any_number.cuh")
+    assert state() == CHANGED
+
+
 def test_an_old_pass_goes_when_the_same_file_fails(old):
     lay_out(old)
     assert not wb.check(NAME).passed and state() == "started"

@@ -46,23 +46,22 @@ def mark_answer(puzzle: Puzzle, problem: Problem, answer: Answer) -> Mark:
         return Mark(Report(problem.name, problem.path, list(error.findings)))
     folder = answer.folder.resolve()
     own = [file for file in source.files[1:] if file.path.is_relative_to(folder)]
-    if refusal := _refusal(puzzle, source, own, folder):
-        mark = unjudged(problem, Kind.FILE, refusal)
-    else:
-        mark = Mark(check(problem))
-        mark.report.device_builds = []
-        mark.report.is_starter = puzzle.is_starter(source.text)
-    mark.remarks = list(_remarks(puzzle, source, own, answer))
-    mark.likeness = likeness(puzzle, source.text, [file.text for file in own])
-    return mark
+    report = check(problem)
+    report.device_builds, report.is_starter = [], puzzle.is_starter(source.text)
+    if report.passed and (refusal := _refusal(puzzle, source, own, folder)):
+        report = Report(problem.name, problem.path, [Finding(Kind.FILE, refusal)])
+    remarks = list(_remarks(puzzle, source, own, answer))
+    return Mark(report, remarks, likeness(puzzle, source.text, [file.text for file in own]))
 
 
 def _refusal(puzzle: Puzzle, source: Source, own: list[SourceFile], folder: Path) -> str:
+    """Why a file that is right is still no answer."""
     for file in (source.files[0], *own):
-        if "solutions" in file.path.resolve().relative_to(folder).parts[:-1]:
+        path = file.path.resolve()
+        if path.is_relative_to(folder) and "solutions" in path.relative_to(folder).parts:
             return f"It takes {file.path.name} from a folder of solutions."
-    if own and adds_only_includes(puzzle, source.text):
-        return f"The answer belongs in {source.path.name}, which only includes {_names(own)}."
+    if adds_only_includes(puzzle, source.text):
+        return f"The answer belongs in {source.path.name}, and it is all in a header."
     return ""
 
 
@@ -72,6 +71,10 @@ def _remarks(
     if own:
         yield f"It includes the student's own {_names(own)}."
     shared = [file for file in source.files[1:] if file not in own]
+    if puzzle.has_solution:
+        needed = {file.path.name for file in puzzle.problem.read().files}
+        if extra := [file for file in shared if file.path.name not in needed]:
+            yield f"It includes the course's {_names(extra)}, which the solution does without."
     if edited := [file for file in shared if _is_edited(answer.headers / file.path.name, file)]:
         yield f"The student's copy of {_names(edited)} differs. The course's was used."
     if not source.code.strip() or puzzle.is_starter(source.text):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from warpbook.compiler.includes import PLAIN_INCLUDE
+from warpbook.compiler.includes import PLAIN_INCLUDE, includes_in
 from warpbook.compiler.tokens import tokens
 from warpbook.course.puzzle import Puzzle, answer_spans
 
@@ -43,6 +43,8 @@ def solution_likeness(puzzle: Puzzle) -> Likeness:
 
 
 def adds_only_includes(puzzle: Puzzle, text: str) -> bool:
+    if _included(text) <= _included(puzzle.starter_text):
+        return False
     starter = PLAIN_INCLUDE.sub("", puzzle.starter_text)
     without_an_answer = (_words([starter]), _words(_unmarked_parts(starter)))
     rest = _words([PLAIN_INCLUDE.sub("", text)])
@@ -52,6 +54,10 @@ def adds_only_includes(puzzle: Puzzle, text: str) -> bool:
 def keeps_the_given_code(puzzle: Puzzle, text: str) -> bool:
     """Whether all that stands outside the starter's markers is there, and nothing more."""
     return _words(_unmarked_parts(text)) == _words(_unmarked_parts(puzzle.starter_text))
+
+
+def _included(text: str) -> set[str]:
+    return {match[2] for match in includes_in(text)}
 
 
 def _marked_parts(text: str) -> list[str]:

@@ -32,8 +32,11 @@ def _texts() -> dict[str, dict[str, str]]:
     return dict(json.loads(Path(__file__).with_suffix(".json").read_bytes()))
 
 
-def digest(source: Source, text: str, pristine: Collection[Path]) -> str:
-    """With `text` in the .cu file, and that release's headers in place of the `pristine` ones."""
+def digest(source: Source, text: str, pristine: Collection[Path]) -> str | None:
+    """With `text` in the .cu file, and that release's headers in place of the `pristine` ones.
+
+    None if a header was edited that the file did not reach then, so that no hash covers it.
+    """
     main = source.path.resolve()
     texts = {file.path: file.text for file in source.files[1:]} | {main: text}
     texts |= {path: headers()[path.name] for path in pristine if path.name in headers()}
@@ -55,4 +58,6 @@ def digest(source: Source, text: str, pristine: Collection[Path]) -> str:
         return _INCLUDE.sub(rename, texts[includer])
 
     compiled = [renamed(path) for path in paths]  # which grows as headers are found
+    if any(path not in paths and path not in pristine for path in texts):
+        return None
     return hashlib.sha256("\0".join(compiled).encode()).hexdigest()[:16]

@@ -55,9 +55,6 @@ class PuzzleFile:
     def __repr__(self) -> str:
         return f"<puzzle {self.name}: {self.puzzle.title}>"
 
-    def note_check(self, digest: str, passed: bool) -> bool:
-        return self.record_check(self.problem.read(), passed=passed)
-
     def record_check(self, source: Source, *, passed: bool) -> bool:
         """Record a check of the file in that version. True if the last check saw the same."""
         passes = Passes(self.workspace)
