@@ -141,6 +141,26 @@ def test_what_was_left_out_is_named_when_it_is_missed(cu):
     assert any("cuRAND" in each.message for each in failure(cu(TEXTBOOK), "noise"))
 
 
+def test_a_template_argument_may_name_what_the_kernel_does_not(cu):
+    path = cu("""
+        #include <iostream>
+        constexpr int kTile = 7;
+        template <int N> __global__ void k(int* out) { *out = N; }
+    """)
+    out = np.zeros(1, "i4")
+    wb.simulate(path, "k<kTile>", 1, 1, (out,))
+    assert out[0] == 7
+
+
+@pytest.mark.parametrize(
+    "kind", ["torch::PackedTensorAccessor32<float, 2>", "at::cuda::detail::TensorInfo<float, int>"]
+)
+def test_a_parameter_that_only_pytorch_can_make(cu, kind):
+    path = cu(f"#include <torch/extension.h>\n__global__ void k({kind} x) {{}}")
+    first = failure(path, "k")[0]
+    assert "pass a pointer and the sizes" in first.message and first.lines == (2,)
+
+
 def test_a_plain_file_is_not_taken_apart(cu):
     path = cu("__global__ void a() { oops; }\n__global__ void b() {}")
     assert failure(path, "b")[0].lines == (1,)
@@ -150,6 +170,7 @@ def test_a_plain_file_is_not_taken_apart(cu):
     ("header", "value"),
     [
         ("algorithm", "std::max(max, 2.0f)"),
+        ("algorithm", "std::min({3, std::max({1, 2, 0}), 4})"),
         ("type_traits", "std::is_same_v<uint, unsigned> + 1"),
         ("utility", "std::make_pair(1, 2).second"),
         ("array", "std::array<int, 2>{1, 2}[1]"),

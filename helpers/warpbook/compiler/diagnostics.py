@@ -39,7 +39,7 @@ _EXPLANATIONS = {
         " <limits>, <tuple>, <type_traits> and <utility>, each after its #include. The rest of"
         " the standard library runs only on the host)"
     ),
-    'namespace "(at|c10|torch)[:\\w]*" has no member|PackedTensorAccessor': (
+    'namespace "(at|c10|torch)[:\\w]*" has no member|PackedTensorAccessor|::TensorInfo': (
         " (NVRTC cannot read PyTorch's headers. A kernel has at::Half, at::BFloat16, at::acc_type"
         " and the usual macros. For a tensor or an accessor, pass a pointer and the sizes)"
     ),

@@ -23,7 +23,9 @@ def compile_pruned(
     stand_ins = headers.stand_ins(left_out)
     program = Program(texts, "\n".join(bare_code(path.read_text()) for path in stand_ins))
     kernels = [part for name in names for part in program.holding(plain_name(name))]
-    needed = {*kernels, *program.reached_from(kernels, lambda part: not part.is_unmarked_function)}
+    arguments = words(" ".join(name.partition("<")[2] for name in names))
+    roots = [*kernels, *(part for part in program.parts if part.names & arguments)]
+    needed = {*kernels, *program.reached_from(roots, lambda part: not part.is_unmarked_function)}
     used = program.reached_from([*needed, *(part for part in program.parts if part.is_on_device)])
     dropped = {part for part in program.parts if _is_for_the_host(part, used)}
     failed: dict[Part, Diagnostic] = {}

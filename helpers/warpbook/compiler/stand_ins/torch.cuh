@@ -105,7 +105,10 @@ template <class T, size_t N, template <class> class Traits = RestrictPtrTraits>
 using PackedTensorAccessor32 = GenericPackedTensorAccessor<T, N, Traits, int32_t>;
 template <class T, size_t N, template <class> class Traits = RestrictPtrTraits>
 using PackedTensorAccessor64 = GenericPackedTensorAccessor<T, N, Traits, int64_t>;
-namespace cuda::detail {}
+namespace cuda::detail {
+template <class T, class Index>
+struct TensorInfo;
+}
 
 template <class T>
 using opmath_type =
