@@ -199,7 +199,9 @@ def _types(node: Node) -> Iterator[Edit]:
     elif _INTEGER_TYPE.fullmatch(code(kind)):
         used = set().union(*(names for _, names in _definitions(node)))
         if used & _following_from({"blockIdx", "gridDim", *_lengths(node)}, node):
-            yield replacing(kind, "unsigned short")
+            # A loop's counter that wraps to 0 never ends. One that goes negative fails at once.
+            is_counter = is_within(node, "for_statement", "initializer")
+            yield replacing(kind, "short" if is_counter else "unsigned short")
         elif used & _following_from(_PLACE_IN_BLOCK, node):
             yield replacing(kind, "unsigned char")
 
