@@ -16,6 +16,7 @@ from warpbook.problem.user_code import call_by_name
 
 _PAST_16_BITS = 66_001
 _LARGE = (1 << 22) + 1
+_MOST_THREADS = 1024
 _SHORT = 5
 _SHORTEST_RAGGED = 37
 _PACK = 4  # floats in the widest access
@@ -24,7 +25,7 @@ _QUICK_COST = 400_000
 
 
 def derive_cases(job: Job, conditions: Conditions) -> list[Case]:
-    """Smallest first."""
+    """From small to large."""
     variants = [
         _Variant(job, conditions, setting, dtype, tile)
         for setting, dtype in product(conditions.variants, conditions.dtypes)
@@ -34,7 +35,14 @@ def derive_cases(job: Job, conditions: Conditions) -> list[Case]:
     # Indexing is the same in every variant that has the same tile.
     for variant in {each.tile(each.usual_block): each for each in reversed(variants)}.values():
         cases += variant.launch_cases()
-    return sorted(cases, key=lambda case: case.elements)
+    # Whether a kernel makes wide accesses is known only once it has had whole tiles to move.
+    tiled = max(each.ragged(each.usual_block, 2, 2, Depth.SEARCHED).elements for each in variants)
+
+    def turn(case: Case) -> tuple[int, int]:
+        waits = case.depth is Depth.WIDE and case.elements <= tiled
+        return (tiled + 1 if waits else case.elements), case.elements
+
+    return sorted(cases, key=turn)
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,12 @@ class _Variant:
         if not callable(self.conditions.tile):
             return as_shape(self.fixed_tile or 1)
         return as_shape(call_by_name(self.conditions.tile, {"threads": block, **self.setting}))
+
+    @property
+    def _per_thread(self) -> int:
+        """The elements of a tile that fall to each thread, as far as the conditions tell."""
+        block = self.usual_block
+        return math.prod(self.tile(block)) // _threads(block) if block else 1
 
     def case(self, shape: Sequence[int], block: Size | None, depth: Depth, **more: Any) -> Case:
         """The nearest case that the conditions allow."""
@@ -96,9 +110,13 @@ class _Variant:
         yield from self._every_block()
         if self.conditions.reach is Reach.GRID_STRIDE:
             yield from self._grids()
+        if self.conditions.reach is Reach.BLOCKS and len(self.tile(self.usual_block)) == 1:
+            yield from self._many_tiles()
         if not self.conditions.aligned:
             yield from self._misaligned()
         yield from self._long()
+        if self._per_thread > 1 and self.conditions.reach is not Reach.NONE:
+            yield from self._long_in_packs()
 
     def _edges(self) -> Iterator[Case]:
         block, tile = self.usual_block, self.tile(self.usual_block)
@@ -125,6 +143,10 @@ class _Variant:
             depth = Depth.SEARCHED if blocks == 3 else Depth.ANSWER
             yield self.case([(2 * blocks + 1) * tile + blocks], block, depth, blocks=blocks)
         yield self.case([tile + 2], block, Depth.ANSWER, blocks=5)
+        # A count of the grid's threads that 16 bits take for 0.
+        largest = self.blocks[-1]
+        assert isinstance(largest, int)
+        yield self.case([tile], largest, Depth.SLOW, blocks=ceil_div(1 << 16, largest))
         # More blocks than a block has threads: whoever gathers their results has to loop.
         for block in [each for each in self.blocks if each in (32, 64)]:
             assert isinstance(block, int)
@@ -132,6 +154,13 @@ class _Variant:
             like = self.case([blocks * tile + 1], block, Depth.ANSWER, blocks=blocks)
             yield replace(like, depth=Depth.SEARCHED) if block == 32 else like
             yield from self._ends_and_middle(like)
+
+    def _many_tiles(self) -> Iterator[Case]:
+        """More than any block has threads, in case one block gathers their results."""
+        block = self.blocks[0]
+        (tile,) = self.tile(block)
+        like = self.case([_MOST_THREADS * tile + 1], block, Depth.ANSWER)
+        yield from self._ends_and_middle(like)[:1] or [like]
 
     def _misaligned(self) -> Iterator[Case]:
         block = self.usual_block
@@ -150,6 +179,14 @@ class _Variant:
                 ):
                     moved = replace(like, shifts=dict(zip(names, shifts, strict=True)))
                     yield from self.job.covering_cases(moved, self.tile(block))
+        # Misaligned arrays take another path, which needs a long input and an odd block too.
+        long = [2] * len(self.tile(block))
+        long[self.job.axis] = _PAST_16_BITS
+        likes = [self.ragged(self.blocks[0], 3, 0, Depth.WIDE)]
+        if self._per_thread > 1:
+            likes.append(self.case(long, self.blocks[-1], Depth.WIDE))
+        for like, name in product(likes, names[:1]):
+            yield replace(like, shifts={name: 1})
 
     def _long(self) -> Iterator[Case]:
         """Past what 16 bits can count: along each axis, and in all."""
@@ -172,6 +209,14 @@ class _Variant:
         large = self.case([_LARGE] if rank == 1 else [1025, 2047], self.blocks[-1], Depth.CARD)
         if self._trips(large, self.blocks[-1]) <= _PAST_16_BITS:
             yield from self.job.covering_cases(large, self.tile(self.blocks[-1]))
+
+    def _long_in_packs(self) -> Iterator[Case]:
+        """Past what 16 bits can count, where a kernel counts packs and not elements."""
+        shape = [1] * len(self.tile(self.usual_block))
+        shape[self.job.axis] = _PAST_16_BITS * max(_PACK, self.conditions.multiple_of)
+        like = self.case(shape, self.blocks[-1], Depth.SLOW)
+        yield like
+        yield from (case for case in self._ends_and_middle(like)[:1] if not case.parts)
 
     def _ends_and_middle(self, like: Case) -> Sequence[Case]:
         halves = tuple(ceil_div(length, 2) for length in like.shape)
