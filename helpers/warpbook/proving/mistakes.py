@@ -9,6 +9,8 @@ from warpbook.proving.syntax import Edit, ancestors, code, descendants, is_withi
 
 Rule = Callable[[Node], Iterator[Edit]]
 
+NARROW_INTEGER = "a narrow integer"
+
 _BOUNDS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _OPERATORS = {
     "+": ["-"],
@@ -189,14 +191,16 @@ def _loops(node: Node) -> Iterator[Edit]:
         yield replacing(part(node, "body"), f"{{ {code(part(node, 'body'))} break; }}")
 
 
-def _types(node: Node) -> Iterator[Edit]:
-    """An integer is narrowed only if it may outgrow the narrower type."""
-    if node.type not in ("declaration", "field_declaration"):
-        return
-    kind = part(node, "type")
-    if narrower := {"float": "int", "double": "float"}.get(code(kind)):
-        yield replacing(kind, narrower)
-    elif _INTEGER_TYPE.fullmatch(code(kind)):
+def _float_types(node: Node) -> Iterator[Edit]:
+    if node.type in ("declaration", "field_declaration"):
+        kind = part(node, "type")
+        if narrower := {"float": "int", "double": "float"}.get(code(kind)):
+            yield replacing(kind, narrower)
+
+
+def _integer_types(node: Node) -> Iterator[Edit]:
+    """Only for a variable that may outgrow the narrower type."""
+    if node.type == "declaration" and _INTEGER_TYPE.fullmatch(code(kind := part(node, "type"))):
         used = set().union(*(names for _, names in _definitions(node)))
         if used & _following_from({"blockIdx", "gridDim", *_lengths(node)}, node):
             # A loop's counter that wraps to 0 never ends. One that goes negative fails at once.
@@ -265,6 +269,7 @@ RULES: dict[str, Rule] = {
     "a missing term": _terms,
     "a hard-coded or wrong size": _sizes,
     "a loop cut to one trip": _loops,
-    "a narrow type": _types,
+    "a type that loses digits": _float_types,
+    NARROW_INTEGER: _integer_types,
     "a missing statement or starting value": _statements,
 }

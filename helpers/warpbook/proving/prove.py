@@ -10,6 +10,7 @@ from warpbook.checking.kernel_names import kernel_names
 from warpbook.course.course import Course
 from warpbook.course.puzzle import Puzzle
 from warpbook.proving.claims import SEEDS, Claim, Role, claims_about
+from warpbook.proving.mistakes import NARROW_INTEGER
 from warpbook.proving.mutants import Change, Mutant, mutants_of
 from warpbook.proving.pool import Pool, Task
 from warpbook.proving.proofs import Proof, read_proof
@@ -108,4 +109,9 @@ def _tasks(mutants: Sequence[tuple[Puzzle, Mutant]]) -> list[Task]:
         puzzle: puzzle.problem.changed(kernels=kernel_names(puzzle.problem))
         for puzzle in {puzzle for puzzle, _ in mutants}
     }
-    return [partial(verdict_on_mutant, problems[p], mutant.text, SEEDS) for p, mutant in mutants]
+    return [partial(verdict_on_mutant, problems[p], m.text, _seeds(m)) for p, m in mutants]
+
+
+def _seeds(mutant: Mutant) -> Sequence[int]:
+    """A narrow integer fails by the size of a case, whatever its data, and on the slowest cases."""
+    return SEEDS[:1] if mutant.mistake == NARROW_INTEGER else SEEDS
