@@ -1,3 +1,3 @@
-from warpbook.cli.app import main
+from warpbook.cli.entry import main
 
 main()

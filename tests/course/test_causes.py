@@ -154,3 +154,15 @@ def test_a_flood_of_printf_is_folded(answer):
     report = wb.check("add_10")
     assert len(report.output.splitlines()) == 2000 and len(str(report).splitlines()) < 60
     assert "<summary" in report._repr_html_() and "1,960 more lines" in report._repr_html_()
+
+
+def test_a_wasteful_answer_is_over_budget_and_not_called_endless(answer):
+    again = "{ sum = 0; for (int k = 0; k < cols; ++k) sum += expf(x[k] - max); out[col] = expf(x[col] - max) / sum; }"
+    answer("softmax_row_thread", replace={"out[col] = expf(x[col] - max) * scale;": again})
+    assert [finding.kind for finding in wb.check("softmax_row_thread").findings] == ["budget"]
+
+
+def test_a_16_bit_counter_fails_past_its_range(answer):
+    answer("sum_one_thread", replace={"int i = 0": "unsigned short i = 0"})
+    report = wb.check("sum_one_thread")
+    assert (report.status, report.case) == ("failed", "66,001 elements")

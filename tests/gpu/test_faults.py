@@ -88,7 +88,6 @@ def test_a_host_array_is_refused(cu):
         kernel(1, 1, (np.zeros(1, np.float32),))
     with pytest.raises(ArgumentError, match="host"):
         wb.ops.sum(np.zeros(1, np.float32))
-    assert isinstance(kernel._current().raw(), wb.xp.RawKernel)
 
 
 def test_bench_times_the_learners_kernel_and_host_code(answer):

@@ -55,20 +55,31 @@ def _simulate(report: Report, problem: Problem, simulated: SimulatedCheck) -> No
     """The budgets come before the long cases, which the wrong technique may never finish."""
     short = [case for case in problem.cases if case.elements <= _LONG_CASE]
     long = [case for case in problem.cases if case.elements > _LONG_CASE]
-    if not _are_right(report, problem, simulated, short):
-        return
+    if _are_right(report, problem, simulated, short):
+        if _keeps_budgets(report, problem, simulated) and not _are_right(
+            report, problem, simulated, long
+        ):
+            report.costs, report.counts = [], None
+    elif report.findings[0].kind == Kind.ENDLESS and report.simulated_cases:
+        # It ended on smaller inputs, so it may be no more than very wasteful.
+        wasteful = replace(report, findings=[])
+        _keeps_budgets(wasteful, problem, simulated)
+        if any(finding.kind == Kind.BUDGET for finding in wasteful.findings):
+            vars(report).update(vars(wasteful))
+
+
+def _keeps_budgets(report: Report, problem: Problem, simulated: SimulatedCheck) -> bool:
     for budget in problem.budgets:
         if not _are_right(report, problem, simulated, [replace(budget.case, depth=Depth.ANSWER)]):
-            return
+            return False
         counts, finding = simulated.trace.counts, budgets.overrun(budget, simulated.trace)
         report.counts = report.counts or counts
         if finding or not report.costs:
             report.costs = budgets.costs(budget, counts)
         if finding:
             _record(report, problem, Failure(budget.case, [finding], is_explained=False))
-            return
-    if not _are_right(report, problem, simulated, long):
-        report.costs, report.counts = [], None
+            return False
+    return True
 
 
 def _are_right(

@@ -13,6 +13,8 @@ from warpbook.findings import Finding, Kind
 from warpbook.problem.cases import Case, Depth, Inputs
 from warpbook.problem.problem import Problem
 from warpbook.simulator.backend import Simulator
+from warpbook.simulator.group import Group
+from warpbook.simulator.observers.base import Observer
 from warpbook.simulator.observers.nan import NanOrigin
 from warpbook.simulator.schedule import LOCKSTEP, OTHER_SCHEDULES, Schedule
 from warpbook.simulator.search import Search
@@ -23,6 +25,7 @@ MAX_LAUNCHES = 200
 _QUICK = Search(find_faults=False, schedules=(LOCKSTEP,))
 _MOST_ELEMENTS_TO_SEARCH = 20_000
 _STEPS_FOR_A_SHORT_CASE = 400_000
+_SOME_LENGTH = 1000
 _NARROW_INTEGER = re.compile(r"cvt\.(\w+\.)*[su](32|64)\.[su](8|16)\b|ld\.\w+\.s(8|16)\b")
 _LARGE_ARRAY = re.compile(r"\.local .*\[\d{4,}\]|\.shared .*\[\d{5,}\]")  # in bytes
 _VARIABLE = re.compile(r"^(\.\w+ )*\.global ", re.MULTILINE)
@@ -53,6 +56,13 @@ class Simulation(Trial):
             raise fail(Kind.ENDLESS, message)
 
 
+class _Steps(Observer):
+    steps = 0
+
+    def basic_block(self, group: Group) -> None:
+        self.steps += len(group.block.body) + 1
+
+
 class SimulatedCheck:
     """Runs case after case on one loaded file, so each meets the state that the last one left."""
 
@@ -68,6 +78,9 @@ class SimulatedCheck:
             _NARROW_INTEGER.search(as_written.ptx) or _LARGE_ARRAY.search(as_written.ptx)
         )
         self._moves_packs = False
+        self._pace = _Steps()
+        self._steps_an_element = 0.0
+        """The most so far, along the longest axis of a case of some length."""
         self.trace = Trace()
         """Of the last case's first run."""
 
@@ -80,9 +93,12 @@ class SimulatedCheck:
 
     def run(self, case: Case) -> Failure | None:
         inputs = self._problem.draw(case, self._seed)
+        self._pace.steps = 0
         first = self._run_in(LOCKSTEP, case, inputs)
         if isinstance(first, Failure):
             return first
+        if (length := max(case.shape)) > _SOME_LENGTH:
+            self._steps_an_element = max(self._steps_an_element, self._pace.steps / length)
         self.trace = self._simulation.trace
         counts = self.trace.counts
         self._moves_packs |= max([0, *counts.load_widths, *counts.store_widths]) > 4
@@ -124,12 +140,21 @@ class SimulatedCheck:
         return self._looked_into(outcome, schedule)
 
     def _search(self, case: Case, schedule: Schedule) -> Search:
-        # Only cases that follow from a file's conditions are known to be short.
-        is_short = self._problem.conditions and case.depth is not Depth.SLOW
-        steps = _STEPS_FOR_A_SHORT_CASE if is_short else None
+        steps = self._step_limit(case)
         if case.depth is Depth.SEARCHED and schedule is LOCKSTEP:
             return Search(step_limit=steps)  # it looks for faults in the other orders too
-        return Search(find_faults=False, schedules=(schedule,), step_limit=steps)
+        observers = [self._pace] if self._may_have_a_limit else []
+        return Search(
+            find_faults=False, schedules=(schedule,), observers=observers, step_limit=steps
+        )
+
+    def _step_limit(self, case: Case) -> int | None:
+        """Only cases that follow from a file's conditions are known to be short."""
+        if self._problem.conditions is None:
+            return None
+        if case.depth is not Depth.SLOW:
+            return _STEPS_FOR_A_SHORT_CASE
+        return _STEPS_FOR_A_SHORT_CASE + round(2 * self._steps_an_element * max(case.shape))
 
     def _looked_into(self, failure: Failure, schedule: Schedule) -> Failure:
         """The smallest part of the case that fails by itself, with its cause if one shows."""

@@ -14,7 +14,8 @@ _PATTERN = np.array([0xA5, 0x7F], np.uint8)
 def garbage(size: Size, dtype: Any) -> np.ndarray:
     element = np.resize(_PATTERN, np.dtype(dtype).itemsize)
     shape = as_shape(size)
-    return np.tile(element, math.prod(shape)).view(dtype).reshape(shape)
+    values: np.ndarray = np.tile(element, math.prod(shape)).view(dtype)
+    return values.reshape(shape)
 
 
 def is_garbage(array: np.ndarray) -> np.ndarray:
