@@ -5,6 +5,7 @@ import pytest
 
 import warpbook as wb
 from kernel_bodies import CLUSTER, FILLED, GROUPS, TICKET, case, check_verdict, run
+from warpbook.compiler.build import Target, build
 from warpbook.compiler.source import read_source
 from warpbook.findings import Kind
 from warpbook.simulator.backend import Simulator
@@ -293,3 +294,14 @@ def test_a_step_limit_claims_no_proof(kind, cu):
     assert (finding.kind, finding.lines) == (kind, (3,))
     assert "after 5,000 steps" in finding.message
     assert "may be endless, or only long" in finding.message
+
+
+def test_the_optimized_build_is_searched_where_it_waits_less(cu):
+    body = "__shared__ int s[64];\ns[i] = i;\n#ifdef CAREFUL\n__syncthreads();\n#endif\nout[i] = s[63 - i];"
+    targets = Target(), Target(debug=True, defines=("CAREFUL",))
+    trace = Trace()
+    builds = build(read_source(kernel(cu, body)), ["kernel"], *targets)
+    Simulator(trace.add).kernels(builds)["kernel"](1, 64, (np.zeros(64, np.int32),))
+    (finding,) = trace.findings
+    assert (finding.kind, finding.lines) == (Kind.RACE, (4, 8))
+    assert "in the optimized build" in finding.message

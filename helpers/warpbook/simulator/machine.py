@@ -18,7 +18,6 @@ from warpbook.simulator.storage import Storage
 from warpbook.words import plural
 
 MAX_FINDINGS = 20
-_MAX_FAULTY_ACCESSES = 200
 _MAY_FOLLOW_FROM_A_DROP = (Kind.ENDLESS, Kind.ASSERT, Kind.BARRIER, Kind.WARP_MASK)
 
 
@@ -53,7 +52,6 @@ class Machine:
         """Loads and atomics that may be waiting for another thread, since the last pause."""
         self.kernel_frame = self.frame = Frame(program.graph(symbol))
         self.instruction = Instruction("entry")
-        self._faulty_accesses = 0
 
     def begin_launch(self, observers: Sequence[Observer], schedule: Schedule) -> None:
         self.observers = list(observers)
@@ -133,9 +131,6 @@ class Machine:
     def fault(self, kind: Kind, message: str, location: Location | None = None) -> None:
         """Report a bad access. The launch goes on without it, for the picture's sake."""
         self.report(kind, message, location=location)
-        self._faulty_accesses += 1
-        if self._faulty_accesses > _MAX_FAULTY_ACCESSES:
-            raise StopError
 
     def stop(self, kind: Kind, message: str, lines: Sequence[int] = ()) -> StopError:
         self.report(kind, message, lines)
