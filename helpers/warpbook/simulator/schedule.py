@@ -36,7 +36,7 @@ class Schedule:
             return by_warp.repeat(32)
         # Thread 0 and warp 0 so often have a job of their own that they get a turn of their own.
         by_thread = np.digitize(within, (1, 32))
-        turns = (3 * _block_turns(blocks)[:, None] + by_thread).ravel()
+        turns: np.ndarray = (3 * _block_turns(blocks)[:, None] + by_thread).ravel()
         return -turns if self.order == Order.DESCENDING else turns
 
     def queue(self, threads: int, rng: np.random.Generator) -> np.ndarray | None:

@@ -16,7 +16,7 @@ _LOGGED = 2048
 
 
 def stamp(time: int, threads: np.ndarray) -> np.ndarray:
-    return threads + (time << 32)
+    return np.asarray(threads + (time << 32))
 
 
 def time_of(stamps: Any) -> Any:
