@@ -172,6 +172,16 @@ MISTAKES = {
         },
         "too small for a float",
     ),
+    "a race that only a difference sets off": (
+        "compare_2d",
+        {
+            "  flags[t] = flag;\n": "  flags[t] = flag;\ngroup.sync();\nvolatile int* seen = flags;\n",
+            "    group.sync();  // the last": "// the last",
+            "(t < half) flags[t] = flags[t] && flags[t + half];": "(t < half && !seen[t + half]) seen[t] = 0;",
+            "? flags[0]": "? seen[0]",
+        },
+        "A race",
+    ),
     "a race with the right answer": (
         "sum_sequential",
         {"__syncthreads();  // this level's": "// this level's"},

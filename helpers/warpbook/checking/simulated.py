@@ -15,6 +15,7 @@ from warpbook.problem.problem import Problem
 from warpbook.simulator.backend import Simulator
 from warpbook.simulator.group import Group
 from warpbook.simulator.observers.base import Observer
+from warpbook.simulator.observers.counts import Counts
 from warpbook.simulator.observers.nan import NanOrigin
 from warpbook.simulator.schedule import LOCKSTEP, OTHER_SCHEDULES, Schedule
 from warpbook.simulator.search import Search
@@ -26,6 +27,10 @@ _QUICK = Search(find_faults=False, schedules=(LOCKSTEP,))
 _MOST_ELEMENTS_TO_SEARCH = 20_000
 _STEPS_FOR_A_SHORT_CASE = 400_000
 _SOME_LENGTH = 1000
+_WAYS = (
+    *("load_requests", "store_requests", "shared_load_requests", "shared_store_requests"),
+    *("atomics", "shared_atomics", "barriers", "shuffles"),
+)
 _NARROW_INTEGER = re.compile(r"cvt\.(\w+\.)*[su](32|64)\.[su](8|16)\b|ld\.\w+\.s(8|16)\b")
 _LARGE_ARRAY = re.compile(r"\.local .*\[\d{4,}\]|\.shared .*\[\d{5,}\]")  # in bytes
 _VARIABLE = re.compile(r"^(\.\w+ )*\.global ", re.MULTILINE)
@@ -78,6 +83,7 @@ class SimulatedCheck:
             _NARROW_INTEGER.search(as_written.ptx) or _LARGE_ARRAY.search(as_written.ptx)
         )
         self._moves_packs = False
+        self._searched: set[tuple[int, str]] = set()
         self._pace = _Steps()
         self._steps_an_element = 0.0
         """The most so far, along the longest axis of a case of some length."""
@@ -103,7 +109,12 @@ class SimulatedCheck:
         counts = self.trace.counts
         self._moves_packs |= max([0, *counts.load_widths, *counts.store_widths]) > 4
         if case.depth is not Depth.SEARCHED:
+            # Some values take a kernel into code that no search has seen yet.
+            is_new = not _work_done(counts) <= self._searched
+            if is_new and case.elements <= _MOST_ELEMENTS_TO_SEARCH:
+                return self.run(replace(case, depth=Depth.SEARCHED))
             return None
+        self._searched |= _work_done(counts)
         if self.trace.communicates:
             schedules = [LOCKSTEP, *OTHER_SCHEDULES]
         else:
@@ -205,6 +216,12 @@ class SimulatedCheck:
         if origin.formula == "-inf - -inf":
             note += " A max that starts at -FLT_MAX is never -inf."
         return _with_note(failure, note, (origin.line,))
+
+
+def _work_done(counts: Counts) -> set[tuple[int, str]]:
+    """Each line that reached memory or other threads, and in which way."""
+    lines = counts.by_line.items()
+    return {(line, way) for line, each in lines for way in _WAYS if getattr(each, way)}
 
 
 def _with_note(failure: Failure, note: str, lines: tuple[int, ...] = ()) -> Failure:
