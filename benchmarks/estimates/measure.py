@@ -18,6 +18,7 @@ def measure(suite: Suite, path: Path) -> None:
     gpu, source = quiet_gpu(), read_source(suite.source_path)
     builds = gpu.compile(source, suite.kernels)
     kernels, lines = gpu.kernels(builds), []
+    module = gpu.xp.RawModule(path=str(builds[0].cubin_path))
     for launch in suite.launches:
         kernel = kernels[launch.kernel]
         resident = kernel.resident_blocks(
@@ -28,7 +29,7 @@ def measure(suite: Suite, path: Path) -> None:
             "microseconds": round(_time(gpu, stopwatch(gpu), kernel, launch), 2),
             "registers": resources.registers,
             "shared_bytes": resources.shared_bytes,
-            "driver_registers": kernel.raw().num_regs,
+            "driver_registers": module.get_function(kernel.signature.symbol).num_regs,
             "driver_blocks": resident // gpu.card.multiprocessors,
         }
         lines.append(f" {json.dumps(launch.name)}: {json.dumps(record)}")
