@@ -21,7 +21,7 @@ SET_BY = {
     "shared_latency": ["shared latency", "Shuffle latency"],
     "l1_latency": ["L1 latency"],
     "dram_latency": ["DRAM latency", "waiting"],
-    "l2_latency": ["L2 latency", "atomic latency"],
+    "l2_latency": ["L2 latency"],  # not one atomic's, which depends on where its address lies
     "fence_latency": ["fence"],
     "barrier_warp": ["barrier"],
     "barrier_latency": ["barrier latency"],

@@ -45,10 +45,13 @@ def advise(estimate: Estimate, needed_bytes: int) -> str:
             return f"{len(estimate.launches)} launches take longer than their work: make fewer."
         return "The launch takes longer than the work, so no edit will gain much at this size."
     if limit == Limit.DRAM and passes < _WASTEFUL:
-        if limits[limit] > _NEAR_THE_LIMIT * estimate.microseconds:
+        if limits[Limit.L2] > _NEAR_THE_LIMIT * limits[limit]:
+            limit = Limit.L2
+        elif limits[limit] > _NEAR_THE_LIMIT * estimate.microseconds:
             return "It runs at about the memory's speed, on no more than the bytes that it needs."
-        others = limits.keys() - {Limit.DRAM, Limit.LAUNCH, Limit.L2}
-        limit = max(sorted(others), key=limits.__getitem__)  # it keeps the memory from its peak
+        else:  # the next largest keeps the memory from its peak, unless it only counts when largest
+            others = limits.keys() - {Limit.DRAM, Limit.L2, Limit.LAUNCH, Limit.BLOCK_STARTS}
+            limit = max(sorted(others), key=limits.__getitem__)
     launch = max(estimate.launches, key=lambda each: each.prediction.limits[limit])
     number = launch.prediction.worst_lines[limit]
     line = f"Line {number}" if number else f"`{launch.work.kernel}`"

@@ -5,13 +5,12 @@ the machine code, and the simulator only says how often each part runs.
 """
 
 import re
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from pathlib import Path
 
-from warpbook.compiler.assembly import disassembler
+from warpbook.compiler.assembly import disassemble
+from warpbook.compiler.build import Build
 
 _ITEM = re.compile(
     r"^(?P<label>\S+):$|, line (?P<line>\d+)$"
@@ -74,17 +73,14 @@ class MachineCode:
         return found
 
 
-@lru_cache(maxsize=16)
-def _listing(cubin: Path) -> str:
-    flags = ("--print-code", "--print-instruction-encoding", "--print-line-info-ptx")
-    command = [disassembler(), *flags, str(cubin)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def machine_code(build: Build, symbol: str) -> MachineCode:
+    listing = disassemble(build, "--print-instruction-encoding", "--print-line-info-ptx")
+    return _read(listing, symbol)
 
 
 @lru_cache(maxsize=64)
-def machine_code(cubin: Path, symbol: str) -> MachineCode:
-    """A cubin's path changes with its content."""
-    text = _listing(cubin).split(f"\n.text.{symbol}:")[1].split("\n//---")[0]
+def _read(listing: str, symbol: str) -> MachineCode:
+    text = listing.split(f"\n.text.{symbol}:")[1].split("\n//---")[0]
     blocks = _cut(text)
     labelled = {block.label: block for block in blocks}
     for block, following in zip(blocks, [*blocks[1:], None], strict=True):

@@ -51,7 +51,7 @@ class Sampler:
     def __init__(self, loaded: LoadedBuild, signature: Signature, launch: Launch, undo: UndoLog):
         self._loaded, self._signature, self._launch, self._undo = loaded, signature, launch, undo
         self._undo_mark = len(undo)
-        self._code = machine_code(loaded.build.cubin_path, signature.symbol)
+        self._code = machine_code(loaded.build, signature.symbol)
 
     def run(self) -> tuple[Work, dict[Region, ArrayUse]]:
         geometry = self._loaded.prepare(self._signature, self._launch, in_place=True).geometry
