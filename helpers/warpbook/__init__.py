@@ -22,6 +22,7 @@ _HOMES = {
         "reset",
         "show",
         "solution",
+        "step",
     ),
 }
 __all__ = ["has_gpu", "ops", "xp", *(name for names in _HOMES.values() for name in names)]

@@ -11,10 +11,12 @@ class Tag(IntEnum):
     CLASS = 0x02
     ENUM = 0x04
     PARAMETER = 0x05
+    BLOCK = 0x0B
     POINTER = 0x0F
     REFERENCE = 0x10
     STRUCT = 0x13
     UNION = 0x17
+    INLINED_CALL = 0x1D
     BASE = 0x24
     CONST = 0x26
     FUNCTION = 0x2E
@@ -27,13 +29,18 @@ class Attribute(IntEnum):
     NAME = 0x03
     BYTE_SIZE = 0x0B
     BIT_SIZE = 0x0D
+    FIRST_LABEL = 0x11
+    END_LABEL = 0x12
+    CONSTANT = 0x1C
     ORIGIN = 0x31
     COUNT = 0x37
     MEMBER_OFFSET = 0x38
     FILE = 0x3A
     LINE = 0x3B
     ENCODING = 0x3E
+    SPECIFICATION = 0x47
     TYPE = 0x49
+    CALL_LINE = 0x59
     SYMBOL = 0x2007
 
 
@@ -53,15 +60,30 @@ class Entry:
     name: str = ""
     symbol: str = ""
     place: Place | None = None
+    register: str = ""
+    """The one that holds a variable for all its life."""
+    labels: dict[int, str] = field(default_factory=dict)
+    """Its attributes that are a label in the PTX, or a position in another section."""
     children: list["Entry"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Stay:
+    """From one label up to another, a variable is in this register, or has this value."""
+
+    first: str
+    end: str
+    home: str | int | None
+    """None if it is neither."""
 
 
 # An attribute's form says how it is stored.
 _FIXED_SIZES = {0x01: 8, 0x05: 2, 0x06: 4, 0x07: 8, 0x0B: 1, 0x0C: 1, 0x0E: 4, 0x10: 8, 0x13: 4}
 _BLOCK_LENGTH_SIZES = {0x03: 2, 0x04: 4, 0x0A: 1}
-_STRING = 0x08
+_STRING, _SIGNED = 0x08, 0x0D
 _UNIT_HEADER_BYTES = 11
-_OP_ADDRESS, _OP_ADD = 0x03, 0x23
+_OP_ADDRESS, _OP_UNSIGNED, _OP_SIGNED, _OP_ADD, _OP_REGISTER = 0x03, 0x10, 0x11, 0x23, 0x90
+_OP_IS_VALUE = b"\x9f"
 _DIRECTIVE = re.compile(r"\.b(8|16|32|64)\s+([^\n]+)")
 
 
@@ -95,6 +117,20 @@ class _Section:
             shift += 7
             if byte < 0x80:
                 return value
+
+    def signed_leb128(self) -> int:
+        start, value = self.position, self.leb128()
+        sign = 1 << 7 * (self.position - start) - 1
+        return (value ^ sign) - sign
+
+    def home(self, end: int) -> str | int | None:
+        """An expression that is one register or one number. A register's name is its number."""
+        operation = self.fixed(1)
+        number = self.signed_leb128() if operation == _OP_SIGNED else self.leb128()
+        is_whole = self.position <= end and self.data[self.position : end] in (b"", _OP_IS_VALUE)
+        if is_whole and operation == _OP_REGISTER:
+            return number.to_bytes(-(-number.bit_length() // 8), "big").decode(errors="replace")
+        return number if is_whole and operation in (_OP_SIGNED, _OP_UNSIGNED) else None
 
     def string(self) -> str:
         start = self.position
@@ -147,10 +183,30 @@ def read_entries(sections: str) -> dict[int, Entry]:
     return entries
 
 
+def read_stays(sections: str) -> dict[str, list[Stay]]:
+    """For the variables that move between registers, by the label that their entries give."""
+    section = _Section(sections, "debug_loc")
+    lists: dict[str, list[Stay]] = {}
+    stays = lists[".debug_loc"] = []
+    while section.position < len(section.data):
+        first, end = (section.symbols.get(section.position + each) for each in (0, 8))
+        section.position += 16
+        if first and end:
+            length = section.fixed(2)
+            after = section.position + length
+            stays.append(Stay(first, end, section.home(after)))
+            section.position = after
+        else:
+            stays = lists[f".debug_loc+{section.position}"] = []
+    return lists
+
+
 def _read_entry(info: _Section, layout: _Layout) -> Entry:
     entry = Entry(layout.tag)
     for attribute, form in layout.attributes:
         if form in _FIXED_SIZES:
+            if info.position in info.symbols:
+                entry.labels[attribute] = info.symbols[info.position]
             entry.numbers[attribute] = info.fixed(_FIXED_SIZES[form])
         elif form == _STRING:
             text = info.string()
@@ -161,11 +217,15 @@ def _read_entry(info: _Section, layout: _Layout) -> Entry:
         elif form in _BLOCK_LENGTH_SIZES:
             length = info.fixed(_BLOCK_LENGTH_SIZES[form])
             end = info.position + length
-            if attribute == Attribute.LOCATION:
+            if attribute == Attribute.LOCATION and info.data[info.position] == _OP_REGISTER:
+                entry.register = str(info.home(end) or "")
+            elif attribute == Attribute.LOCATION:
                 entry.place = info.place(end)
+            elif attribute == Attribute.CONSTANT:
+                entry.numbers[attribute] = info.fixed(length)
             elif attribute == Attribute.MEMBER_OFFSET and info.fixed(1) == _OP_ADD:
                 entry.numbers[attribute] = info.leb128()
             info.position = end
         else:
-            entry.numbers[attribute] = info.leb128()
+            entry.numbers[attribute] = info.signed_leb128() if form == _SIGNED else info.leb128()
     return entry

@@ -38,6 +38,10 @@ class ArrayType:
     def size(self) -> int:
         return self.dtype.itemsize * math.prod(self.shape)
 
+    @property
+    def is_pointer(self) -> bool:
+        return self.element.endswith("*")
+
 
 @dataclass(frozen=True)
 class LocalVariable:
@@ -64,13 +68,13 @@ class DebugInfo:
     """Nothing is read until something is asked."""
 
     def __init__(self, sections: str) -> None:
-        self._sections = sections
+        self.sections = sections
         self.type_of = cache(self._type_of)
 
     def _type_of(self, symbol: str, size: int | None) -> ArrayType | None:
         """Of a global, constant or shared variable."""
         if symbol in self._placed:
-            return self._type_of_variable(self._placed[symbol][0])
+            return self.type_of_variable(self._placed[symbol][0])
         name = source_name(symbol)
         probes = [(function, self._pointee(probe)) for function, probe in self._probes(name)]
         fitting = [(function, type) for function, type in probes if type and type.size == size]
@@ -83,14 +87,14 @@ class DebugInfo:
         """The variables in a function's local memory, less pointers and the compiler's own."""
         found = []
         for entry in self._placed.get(depot, []):
-            name, type = self._origin(entry).name, self._type_of_variable(entry)
-            if entry.place and name and type and type.size and not type.element.endswith("*"):
-                line = self._origin(entry).numbers.get(Attribute.LINE, 0)
+            name, type = self.origin(entry).name, self.type_of_variable(entry)
+            if entry.place and name and type and type.size and not type.is_pointer:
+                line = self.origin(entry).numbers.get(Attribute.LINE, 0)
                 found.append(LocalVariable(name, entry.place.offset, type, line))
         return found
 
     def structs_of_size(self, size: int) -> set[ArrayType]:
-        entries = (each for each in self._entries.values() if each.tag in _STRUCTS and each.name)
+        entries = (each for each in self.entries.values() if each.tag in _STRUCTS and each.name)
         types = (self._struct(e) for e in entries if e.numbers.get(Attribute.BYTE_SIZE) == size)
         return set(types)
 
@@ -106,13 +110,13 @@ class DebugInfo:
         return entries[0].numbers.get(Attribute.FILE) if entries else None
 
     @cached_property
-    def _entries(self) -> dict[int, Entry]:
-        return read_entries(self._sections)
+    def entries(self) -> dict[int, Entry]:
+        return read_entries(self.sections)
 
     @cached_property
     def _placed(self) -> dict[str, list[Entry]]:
         placed: dict[str, list[Entry]] = {}
-        for entry in self._entries.values():
+        for entry in self.entries.values():
             if entry.place and entry.tag in (Tag.VARIABLE, Tag.PARAMETER):
                 placed.setdefault(entry.place.symbol, []).append(entry)
         return placed
@@ -120,22 +124,28 @@ class DebugInfo:
     def _probes(self, name: str) -> Iterator[tuple[str, Entry]]:
         """Each probe for a variable of this name, with its function as a mangled name holds it."""
         function = ""
-        for entry in self._entries.values():  # a function comes before its variables
+        for entry in self.entries.values():  # a function comes before its variables
             if entry.tag == Tag.FUNCTION:
                 symbol = entry.symbol
                 function = symbol[2:] if symbol.startswith("_Z") else f"{len(symbol)}{symbol}"
             elif entry.name == PROBE_PREFIX + name:
                 yield function, entry
 
-    def _origin(self, entry: Entry) -> Entry:
+    def origin(self, entry: Entry) -> Entry:
         """An inlined function's variable leaves its name and type to the function's own entry."""
-        return self._entries.get(entry.numbers.get(Attribute.ORIGIN, -1), entry)
+        return self.entries.get(entry.numbers.get(Attribute.ORIGIN, -1), entry)
 
     def _inner(self, entry: Entry) -> Entry | None:
-        return self._entries.get(entry.numbers.get(Attribute.TYPE, -1))
+        return self.entries.get(entry.numbers.get(Attribute.TYPE, -1))
 
-    def _type_of_variable(self, variable: Entry) -> ArrayType | None:
-        return self._type(self._inner(self._origin(variable)))
+    def type_of_variable(self, variable: Entry) -> ArrayType | None:
+        return self._type(self._inner(self.origin(variable)))
+
+    def is_reference(self, variable: Entry) -> bool:
+        entry = self._inner(self.origin(variable))
+        while entry and entry.tag not in _POINTERS:
+            entry = self._inner(entry)
+        return entry is not None and entry.tag != Tag.POINTER
 
     def _pointee(self, probe: Entry) -> ArrayType | None:
         pointer = self._inner(probe)

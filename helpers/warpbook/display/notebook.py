@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from warpbook.display.profile_page import ShownProfile
     from warpbook.display.race_plot import RacePlot
     from warpbook.display.reports import ShownReport
+    from warpbook.display.stepper.page import Stepper
     from warpbook.display.timing_plot import TimingPlot
 
 
@@ -44,6 +45,20 @@ def draw(
     problem = problem_of(name, solution, launch)
     try:
         return picture.draw(problem, view)
+    except CompileError as error:
+        return _does_not_compile(problem.name, error)
+
+
+@brief_interrupt()
+def step(
+    name: Subject, solution: bool = False, launch: Launcher | None = None
+) -> "Stepper | Document":
+    """Replay your kernel line by line, forwards and backwards. It opens at the fault."""
+    from warpbook.display.stepper.page import stepper
+
+    problem = problem_of(name, solution, launch)
+    try:
+        return stepper(problem)
     except CompileError as error:
         return _does_not_compile(problem.name, error)
 

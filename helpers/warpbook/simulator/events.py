@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from warpbook.findings import Finding
+from warpbook.findings import Finding, Kind, Location
 from warpbook.simulator.access import AccessKind
 from warpbook.simulator.arrays import ArrayInfo
 from warpbook.simulator.geometry import Geometry
@@ -40,6 +40,10 @@ class MemoryAccess(Event):
     width: int
     sector_offset: int
     """Bytes from the start of a 32-byte sector to that of the array."""
+    address: int
+    """Of the array. It tells apart two that have one name."""
+    owners: np.ndarray
+    """Whose copy each thread sees: a block's if it is shared, a thread's if local, else 0."""
     data: np.ndarray | None = None
     """A row of bytes for each thread: what is there after the access. None if it was dropped."""
     unset: np.ndarray | None = None
@@ -114,6 +118,8 @@ class LaunchRecord:
     blocks: tuple[int, ...]
     """The chosen ones."""
     uses: dict[ArrayInfo, ArrayUse] = field(default_factory=dict)
+    noticed: dict[tuple[str, tuple[int, ...]], int] = field(default_factory=dict)
+    """By a finding's kind and lines: how many events there were when it was reported."""
 
     @property
     def is_whole(self) -> bool:
@@ -139,21 +145,64 @@ class Timeline:
 
     def pointing(self, finding: Finding) -> Finding:
         """A finding of the last launch, with the event where it happened, if that was recorded."""
+        events = self.events_of(finding)
+        return replace(finding, event=events[-1]) if events else finding
+
+    def events_of(self, finding: Finding) -> list[int]:
+        """The event of a finding of the last launch. For a race, the earlier access comes first."""
+        last, location = len(self.launches) - 1, finding.location
         candidates = [
             (number, event)
             for number, event in enumerate(self.events)
-            if event.launch == len(self.launches) - 1 and event.line in finding.lines
+            if event.launch == last and event.line in finding.lines
         ]
-        if finding.location:
-            numbers = [number for number, event in candidates if _is_at(event, finding)]
-        else:  # the launch stopped there
-            numbers = [] if self.is_cut_short else [number for number, _ in candidates][-1:]
-        return replace(finding, event=numbers[0]) if numbers else finding
+        if not candidates:
+            return []
+        if location is None:
+            noticed = self.launches[last].noticed.get((finding.kind, finding.lines))
+            if noticed is None and self.is_cut_short:
+                return []
+            return [number for number, _ in candidates if not noticed or number < noticed][-1:]
+        thread = location.threads[-1]
+        own = [(n, event) for n, event in candidates if _is_at(event, location, thread)]
+        if finding.kind == Kind.RACE:
+            others = [n for n, event in candidates if _is_at(event, location, location.threads[0])]
+            for later, _ in own:
+                for earlier in reversed(others):
+                    if earlier <= later and self._conflict(earlier, later, location):
+                        return [earlier, later]
+        if finding.kind == Kind.UNINITIALIZED:
+            own = [(n, event) for n, event in own if _reads_unset(event, thread)] or own
+        return [number for number, _ in own[:1]]
+
+    def _conflict(self, earlier: int, later: int, location: Location) -> bool:
+        """Whether one of two accesses writes, and their threads pass no barrier between them."""
+        events = self.events[earlier : later + 1]
+        kinds = {each.kind for each in (events[0], events[-1]) if isinstance(each, MemoryAccess)}
+        if kinds == {AccessKind.LOAD}:
+            return False
+        threads, geometry = location.threads, self.geometry_of(events[0])
+        sizes = {
+            WaitKind.WARP: 32,
+            WaitKind.BLOCK: geometry.block_slots,
+            WaitKind.CLUSTER: geometry.cluster_slots,
+        }
+        return not any(
+            threads[0] // sizes[each.kind] == threads[-1] // sizes[each.kind]
+            and np.isin(threads, each.threads).all()
+            for each in events
+            if isinstance(each, Wait)
+        )
 
 
-def _is_at(event: Event, finding: Finding) -> bool:
-    location = finding.location
-    if not (location and isinstance(event, MemoryAccess) and event.array.name == location.array):
+def _is_at(event: Event, location: Location, thread: int) -> bool:
+    if not (isinstance(event, MemoryAccess) and event.array.name == location.array):
         return False
-    starts = event.offsets[event.threads == location.threads[-1]]
+    starts = event.offsets[event.threads == thread]
     return bool(((starts <= location.byte) & (location.byte < starts + event.width)).any())
+
+
+def _reads_unset(event: Event, thread: int) -> bool:
+    if not isinstance(event, MemoryAccess) or event.unset is None:
+        return False
+    return event.kind != AccessKind.STORE and bool(event.unset[event.threads == thread].any())

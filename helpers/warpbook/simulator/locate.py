@@ -57,6 +57,11 @@ def _region_at(group: Group, address: int) -> tuple[Region | None, int, int | No
     return region, SHARED_WINDOW + (rank << RANK_SHIFT) + region.start, rank - 1 if rank else None
 
 
+def array_near(group: Group, address: int) -> tuple[Region | None, int]:
+    """The region that a generic address belongs to, if any, and where it starts."""
+    return _region_at(group, address)[:2]
+
+
 def _access(
     mode: AccessMode,
     group: Group,

@@ -146,6 +146,7 @@ class _FunctionParser:
         self._serial = 0
         self._place = LineTracker(module.main_files)
         self._own_line: SourceLine | None = None
+        self._in_glue = False
 
     def parse(self, header: str, text: str, first_line: int) -> Function:
         before, _, after = header.partition(self._name)
@@ -193,6 +194,7 @@ class _FunctionParser:
     def _follow(self, directive: str) -> None:
         self._place.follow(directive)
         module, line = self._module, int(directive.split()[2])
+        self._in_glue = not line
         if self._place.file in module.own_files:
             place = SourceLine(module.own_files[self._place.file], line)
             self._own_line = place if line else self._own_line
@@ -271,7 +273,7 @@ class _FunctionParser:
         result = Instruction(opcode, tuple(modifiers), guard=guard, line=self._place.line)
         result.own = self._place.file in self._module.own_files
         result.in_header = self._place.file not in self._module.main_files
-        result.place, result.ptx_line = self._own_line, ptx_line
+        result.place, result.ptx_line, result.is_glue = self._own_line, ptx_line, self._in_glue
         groups = list(_split(tokens))
         writes = opcode not in _NO_OUTPUT or "red" in modifiers
         if groups and (groups[0][0] == "(" if opcode == "call" else writes):

@@ -104,6 +104,8 @@ class Instruction:
     place: SourceLine | None = None
     """The user's line that it comes from, in any file; None where only the caller can tell."""
     ptx_line: int = 0
+    is_glue: bool = False
+    """The compiler gave it no line, so `line` and `place` are those of the code above it."""
 
     @property
     def name(self) -> str:

@@ -172,8 +172,23 @@ class Recorder(Observer):
             offsets=offsets[chosen],
             width=mode.width,
             sector_offset=region.start % 32,
+            address=region.start,
+            owners=self._owners(access)[chosen],
         )
         self._add(event)
+
+    def _owners(self, access: Access) -> np.ndarray:
+        machine, region = self.machine, access.region
+        if region.space == "local":
+            return access.threads + machine.first_thread
+        if region.space != "shared":
+            return np.zeros_like(access.threads)
+        if access.remote:
+            return access.indexes * access.mode.size // region.stride + machine.first_block
+        return self._blocks_of(access.threads)
+
+    def _blocks_of(self, slots: np.ndarray) -> np.ndarray:
+        return slots // self.machine.geometry.block_slots + self.machine.first_block
 
     def _finish_access(self) -> None:
         if self._unfinished is None:
@@ -225,13 +240,19 @@ class Recorder(Observer):
         self._finish_access()
         while self._unrun and not self.timeline.is_cut_short:
             instruction = self._unrun[-1]
-            is_jump = instruction.opcode == "bra" and not instruction.guard
-            if instruction.own and instruction.place and not is_jump:
+            if self._begins_line(instruction):
                 slots, frame = self._running
-                self._begin_line(LineRun(**self._where(slots, instruction, frame)))
+                self._begin_line(self._line_run(slots, instruction, frame))
             if instruction is current:  # it stays, because it may make a further access
                 return
             self._unrun.pop()
+
+    def _begins_line(self, instruction: Instruction) -> bool:
+        is_jump = instruction.opcode == "bra" and not instruction.guard
+        return bool(instruction.own and instruction.place and not (is_jump or instruction.is_glue))
+
+    def _line_run(self, slots: np.ndarray, instruction: Instruction, frame: Frame) -> LineRun:
+        return LineRun(**self._where(slots, instruction, frame))
 
     def _begin_line(self, run: LineRun) -> None:
         last = self._last_run
@@ -254,10 +275,16 @@ class Recorder(Observer):
         )
 
     def _add(self, event: Event) -> None:
+        if not self.timeline.is_cut_short:
+            for key in self.machine.findings:
+                self.timeline.launches[-1].noticed.setdefault(key, len(self.timeline.events))
         self.timeline.events.append(event)
         self._thread_events += event.threads.size
-        if len(self.timeline.events) >= MAX_EVENTS or self._thread_events >= MAX_THREAD_EVENTS:
+        if self._is_full():
             self.timeline.is_cut_short = True
+
+    def _is_full(self) -> bool:
+        return len(self.timeline.events) >= MAX_EVENTS or self._thread_events >= MAX_THREAD_EVENTS
 
 
 def _left_out(call: Call) -> np.ndarray:
