@@ -140,5 +140,7 @@ class Replay:
     faults: list[Fault]
     opening: Mark
     notes: list[str]
+    """What the record leaves out."""
+    order: str
     is_cut_short: bool
     printed: str

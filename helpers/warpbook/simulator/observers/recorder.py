@@ -9,6 +9,7 @@ import numpy as np
 from warpbook.compiler.variables import ArrayType
 from warpbook.simulator.access import Access, AccessKind
 from warpbook.simulator.arrays import ArrayInfo
+from warpbook.simulator.blocks import BasicBlock
 from warpbook.simulator.events import (
     ArrayUse,
     Collective,
@@ -89,7 +90,7 @@ class Recorder(Observer):
     def basic_block(self, group: Group) -> None:
         self._catch_up(None)
         block = group.block
-        if block.ends_loop:
+        if self._begins_trip(block):
             self._last_run = None
         self._running = group.threads[self.chosen(group.threads)], group.frame
         self._unrun = block.instructions[::-1] if self._running[0].size else []
@@ -246,6 +247,10 @@ class Recorder(Observer):
             if instruction is current:  # it stays, because it may make a further access
                 return
             self._unrun.pop()
+
+    def _begins_trip(self, block: BasicBlock) -> bool:
+        """From here on, a loop's line counts as run anew."""
+        return block.ends_loop
 
     def _begins_line(self, instruction: Instruction) -> bool:
         is_jump = instruction.opcode == "bra" and not instruction.guard

@@ -84,6 +84,7 @@ class StepRecorder(Recorder):
         self.states: list[LaunchState] = []
         """One for each of the timeline's launches."""
         self._maps: dict[str, VariableMap] = {}
+        self._increment: BasicBlock | None = None
 
     def begin_batch(self, machine: Machine) -> None:
         is_new_launch = machine is not self._machine
@@ -202,6 +203,18 @@ class StepRecorder(Recorder):
         threads = slots[self.chosen(slots)] + self.machine.first_thread
         self.states[-1].leaving.update(threads.tolist())
 
+    def _begins_trip(self, block: BasicBlock) -> bool:
+        """Before the `i++`, so that a loop on one line shows the `i` that its body used. Moves
+        that the compiler put before that go with it."""
+        if block is self._increment:
+            self._increment = None
+            return False
+        only_moves = block.body and all(each.opcode == "mov" for each in block.body)
+        if only_moves and _only_jumps(block) and block.next and _closes_trip(block.next):
+            self._increment = block.next
+            return True
+        return _closes_trip(block)
+
     def _begins_line(self, instruction: Instruction) -> bool:
         """A jump does where its line is that and nothing else, and a closing brace does not."""
         if instruction.opcode not in ("bra", "ret") or instruction.guard:
@@ -217,6 +230,10 @@ class StepRecorder(Recorder):
 
     def _is_full(self) -> bool:
         return len(self.timeline.events) >= MAX_EVENTS or self._thread_events >= MAX_THREAD_EVENTS
+
+
+def _closes_trip(block: BasicBlock) -> bool:
+    return any(each.ends_loop for each in block.successors)
 
 
 def _only_leaves(block: BasicBlock, frame: Frame) -> bool:

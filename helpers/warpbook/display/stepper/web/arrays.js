@@ -3,7 +3,7 @@
 const CELL_HEIGHT = 18;
 const NARROWEST_CELL = 46;
 const INDEX_WIDTH = 34;
-const MAP_SIDE = 100;
+const MAP_SIDE = 104;
 const MOST_MAPPED_CELLS = 1 << 16;
 const SPACE_ORDER = ["local", "shared", "global", "const"];
 
@@ -42,10 +42,10 @@ class ArrayTable {
     this.faulty = new Set(marks.filter((mark) => mark?.step === step && this.holds(mark, step, thread)).map((mark) => mark.cell));
     this.showHeading(touches.filter((each) => each.is_dropped));
     this.layOut();
+    this.drawMap();
     const focus = [wanted, ...this.faulty, ...this.own, ...this.written, ...this.read];
     this.scrollTo(focus.find((cell) => cell >= 0 && cell < array.cells));
     this.drawCells();
-    this.drawMap();
   }
 
   holds(mark, step, thread) {
@@ -74,7 +74,7 @@ class ArrayTable {
     this.columns = Math.max(across, 1) * fields.length;
     this.rows = Math.ceil(cells / this.columns);
     this.cellWidth = Math.max(NARROWEST_CELL, Math.min(70, Math.floor(room / this.columns)));
-    const isAllInView = this.rows <= 6 && across <= fitting;
+    const isAllInView = this.rows <= 5 && across <= fitting;
     this.map.hidden = this.isFolded || isAllInView || cells > MOST_MAPPED_CELLS;
     this.sheet.style.width = `${INDEX_WIDTH + this.columns * this.cellWidth}px`;
     this.sheet.style.height = `${(this.rows + 1) * CELL_HEIGHT}px`;
@@ -134,7 +134,7 @@ class ArrayTable {
     for (const name of ["read", "written", "own", "faulty"]) flags[name] = this[name].has(cell);
     const warning = foreign ? ". A block that is not recorded writes it, at some time." : "";
     const title = `${cellName(this.array, cell)} = ${value}${warning}`;
-    const text = shorten(value, Math.floor((this.cellWidth - 3) / 6.7));
+    const text = shorten(value, Math.floor((this.cellWidth - 5) / 6.7));
     return element("div", { className: classes(flags), title, onclick: () => this.onCell(this.array, cell) }, text);
   }
 

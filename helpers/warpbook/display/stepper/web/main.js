@@ -20,7 +20,7 @@ class Stepper {
     showVariables(run, position);
     this.tables.show(position);
     byId("slider").value = step;
-    byId("position").textContent = `step ${step + 1} of ${run.steps.length}${run.is_cut_short ? "+" : ""}`;
+    byId("position").textContent = `${step + 1} of ${run.steps.length}${run.is_cut_short ? "+" : ""}`;
     byId("answer").textContent = "";
   }
 
@@ -47,6 +47,11 @@ class Stepper {
 
   byLine(direction) {
     this.go(this.seek(direction, (position) => this.isInBlock(position)));
+  }
+
+  overCalls(direction) {
+    const depth = ({ step }) => this.run.stacks[this.run.steps[step].stack].length;
+    this.go(this.seek(direction, (at) => depth(at) <= depth(this.position) && this.isInBlock(at)));
   }
 
   byOwnLine(direction) {
@@ -89,15 +94,19 @@ class Stepper {
   }
 
   showFixedParts() {
-    const { title, faults, notes, printed, steps } = this.run;
+    const { title, faults, notes, order, printed, steps } = this.run;
     const link = (mark, text) => (mark ? [" ", element("button", { onclick: () => this.go(mark) }, text)] : []);
-    const rows = faults.map(({ text, remark, mark, other }) => {
+    const [first, ...others] = faults.map(({ text, remark, mark, other }) => {
       const links = other ? [...link(other, "first access"), ...link(mark, "second access")] : link(mark, "go there");
-      return element("p", {}, `${text} `, element("i", {}, remark), ...links);
+      return element("p", { className: "fault" }, `${text} `, element("i", {}, remark), ...links);
     });
     document.title = byId("title").textContent = title;
-    byId("faults").append(...rows);
-    byId("notes").append(...notes.map((note) => element("p", {}, note)));
+    if (first) byId("faults").append(first);
+    if (others.length) {
+      byId("faults").append(element("details", {}, element("summary", {}, plural(others.length, "more finding")), ...others));
+    }
+    byId("notes").textContent = notes.join(" ");
+    byId("order").textContent = order;
     byId("printed").hidden = !printed;
     byId("printed").lastChild.textContent = printed;
     byId("slider").max = steps.length - 1;
@@ -112,6 +121,8 @@ class Stepper {
       "Shift+ArrowRight": () => this.byOwnLine(1),
       ArrowUp: () => this.byThread(-1),
       ArrowDown: () => this.byThread(1),
+      o: () => this.overCalls(1),
+      "Shift+o": () => this.overCalls(-1),
       b: () => this.byBarrier(1),
       "Shift+b": () => this.byBarrier(-1),
       f: () => this.toFault(),
@@ -121,6 +132,8 @@ class Stepper {
     };
     byId("line-back").onclick = keys.ArrowLeft;
     byId("line-on").onclick = keys.ArrowRight;
+    byId("over-back").onclick = keys["Shift+o"];
+    byId("over-on").onclick = keys.o;
     byId("barrier-back").onclick = keys["Shift+b"];
     byId("barrier-on").onclick = keys.b;
     byId("to-fault").onclick = keys.f;

@@ -19,7 +19,7 @@ function showLanes(run, { step, thread }, go) {
     });
   });
   const box = byId("lanes");
-  const height = Math.max(5, Math.min(14, Math.floor(98 / (blockSlots / 32)) - 1));
+  const height = Math.max(6, Math.min(14, Math.floor(81 / (blockSlots / 32)) - 1));
   box.style.setProperty("--lane-height", `${height}px`);
   box.replaceChildren(...lanes);
   reveal(box, lanes[thread % blockSlots].offsetTop, height);
