@@ -1,26 +1,20 @@
 """Runs one case of a problem as it is written, and keeps what the stepper replays."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from warpbook.checking.judging import Failure, judge
 from warpbook.checking.kernel_names import compile_problem
-from warpbook.checking.recording import _SEED, _smallest_failure
-from warpbook.checking.simulated import Simulation
-from warpbook.checking.trial import Result
+from warpbook.checking.outcome import HostArray, KeptSimulation
+from warpbook.checking.showing import Showing, case_to_show, search_of
 from warpbook.compiler.build import Build
 from warpbook.compiler.source import Source
 from warpbook.findings import Finding, Kind
-from warpbook.problem.cases import Case, Inputs
 from warpbook.problem.problem import Problem
 from warpbook.simulator.backend import SIMULATED_TARGETS
-from warpbook.simulator.memory import host_address
 from warpbook.simulator.observers.stepping import StepRecorder
 from warpbook.simulator.observers.unset import UnsetValues
-from warpbook.simulator.schedule import LOCKSTEP
-from warpbook.simulator.search import Search
+from warpbook.simulator.schedule import Schedule
 
 _THREADS = 1024
 
@@ -36,6 +30,7 @@ class WrongElement:
 class SteppedRun:
     title: str
     source: Source
+    schedule: Schedule
     recorder: StepRecorder
     findings: list[Finding]
     printed: str
@@ -45,54 +40,38 @@ class SteppedRun:
     """False if the findings are the check's, and this run does not show them."""
 
 
-class _KeptSimulation(Simulation):
-    result: Result | None = None
-
-    def run(self, inputs: Inputs, shifts: Mapping[str, int]) -> Result:
-        self.result = super().run(inputs, shifts)
-        return self.result
-
-
 def record_steps(problem: Problem) -> SteppedRun:
-    """Of the picture's own case, unless that one hides a mistake which a small case shows."""
     builds = compile_problem(problem, problem.read(), *SIMULATED_TARGETS)
-    run = _record(problem, builds, problem.picture)
-    failure = None if run.findings else _smallest_failure(problem, builds, problem.picture)
-    if failure is None:
+    showing = case_to_show(problem, builds)
+    run = _record(problem, builds, showing)
+    if run.findings or showing.failure is None:
         return run
-    run = _record(problem, builds, failure.case)
-    return run if run.findings else replace(run, findings=failure.findings, is_reproduced=False)
+    return replace(run, findings=showing.failure.findings, is_reproduced=False)
 
 
 def _record(
-    problem: Problem, builds: Sequence[Build], case: Case, blocks: Collection[int] = ()
+    problem: Problem, builds: Sequence[Build], showing: Showing, blocks: Collection[int] = ()
 ) -> SteppedRun:
-    recorder, inputs = StepRecorder(threads=_THREADS, blocks=blocks), problem.draw(case, _SEED)
+    recorder, case = StepRecorder(threads=_THREADS, blocks=blocks), showing.case
     # The run that gives the results is the one recorded, since an endless one is not repeated.
-    search = Search(as_written=True, observers=[UnsetValues(), recorder], schedules=(LOCKSTEP,))
-    simulation = _KeptSimulation(problem, builds, search)
-    outcome = judge(simulation, case, inputs)
+    search = replace(search_of(showing), as_written=True, observers=[UnsetValues(), recorder])
+    simulation = KeptSimulation(problem, builds, search)
+    outcome = judge(simulation, case, problem.draw(case, showing.seed))
     findings = outcome.findings if isinstance(outcome, Failure) else []
-    wrong = None
-    if findings and findings[0].kind == Kind.WRONG_ANSWER and simulation.result:
-        wrong = _first_wrong(problem, inputs, simulation.result)
+    is_wrong_answer = findings and findings[0].kind == Kind.WRONG_ANSWER
+    wrong = _first_wrong(simulation.arrays()) if is_wrong_answer else None
     faulty = _faulty_blocks(recorder, findings, wrong)
-    if not blocks and any(not faulty <= {*each.blocks} for each in recorder.timeline.launches[-1:]):
-        return _record(problem, builds, case, faulty)
-    title = f"{problem.name} on {problem.label(case)}"
-    return SteppedRun(title, builds[1].source, recorder, findings, simulation.trace.output, wrong)
+    if faulty and not blocks and not faulty <= {*recorder.timeline.launches[-1].blocks}:
+        return _record(problem, builds, showing, faulty)
+    title, printed = f"{problem.name} on {problem.label(case)}", simulation.trace.output
+    return SteppedRun(title, builds[1].source, showing.schedule, recorder, findings, printed, wrong)
 
 
-def _first_wrong(problem: Problem, inputs: Inputs, result: Result) -> WrongElement | None:
-    job, outputs = problem.job, result.outputs
-    masks = list(result.unwritten.items())
-    with np.errstate(all="ignore"):
-        for name, want in job.expected(inputs).items():
-            masks.append((name, job.wrong(name, inputs, outputs[name], want)))
-    for name, mask in masks:
+def _first_wrong(arrays: Sequence[HostArray]) -> WrongElement | None:
+    masks = [(each, each.unwritten) for each in arrays] + [(each, each.wrong) for each in arrays]
+    for array, mask in masks:
         if mask.any():
-            output = outputs[name]
-            return WrongElement(host_address(output), int(mask.argmax()) * output.itemsize)
+            return WrongElement(array.address, int(mask.argmax()) * array.values.itemsize)
     return None
 
 

@@ -14,10 +14,6 @@ from warpbook.problem.elements import spans
 from warpbook.simulator.events import Collective, Timeline
 
 _MOST_PRINTED = 10_000
-ONE_ORDER = (
-    "This is one order of many. Here all the threads that can run a line run it together. On a "
-    "GPU, warps and blocks go at their own pace between barriers."
-)
 
 
 def replay_of(run: SteppedRun) -> Replay:
@@ -37,7 +33,9 @@ def replay_of(run: SteppedRun) -> Replay:
         arrays=[each.shown for each in steps.arrays.values()],
         faults=faults,
         opening=next(marks, Mark(0, int(steps.steps[0].threads[0]))),
-        notes=[*_omissions(timeline, partial), ONE_ORDER],
+        notes=list(_omissions(timeline, partial)),
+        order=f"This is one order of many, {run.schedule.label}. On a GPU, threads go at their "
+        "own pace between barriers.",
         is_cut_short=timeline.is_cut_short,
         printed="\n".join(map(printable, run.printed[:_MOST_PRINTED].splitlines()))
         + ("\n(and more)" if len(run.printed) > _MOST_PRINTED else ""),
@@ -55,7 +53,7 @@ def _launches(run: SteppedRun) -> Iterator[Launch]:
 def _fault(finding: Finding, run: SteppedRun, steps: Steps) -> Fault:
     text, timeline = printable(in_words(finding).replace("`", "")), run.recorder.timeline
     if not run.is_reproduced:
-        remark = "The run below does not show it: it takes another order, build or launch."
+        remark = "The run below does not show it: it takes another case, order or build."
         return Fault(text, remark=remark)
     if run.wrong:
         return _wrong_answer(text, run.wrong, timeline, steps)
@@ -95,7 +93,9 @@ def _wrong_answer(text: str, wrong: WrongElement, timeline: Timeline, steps: Ste
             cell = cells[touch.array]
             if (threads := touch.threads[touch.cells == cell]).size:
                 mark = Mark(steps.step_of[number], int(threads[-1]), touch.array, cell)
-                return Fault(text, mark, remark="The mistake is at this write, or before it.")
+                return Fault(
+                    text, mark, remark="The marked step is the last to write that element."
+                )
     end = Mark(len(steps.steps) - 1, int(steps.steps[-1].threads[0]))
     if cells:
         end.array, end.cell = max(cells.items())

@@ -245,8 +245,11 @@ class Recorder(Observer):
                 slots, frame = self._running
                 self._begin_line(self._line_run(slots, instruction, frame))
             if instruction is current:  # it stays, because it may make a further access
-                return
+                break
             self._unrun.pop()
+        if not self.timeline.is_cut_short:
+            for key in self.machine.findings:
+                self.timeline.launches[-1].noticed.setdefault(key, len(self.timeline.events))
 
     def _begins_trip(self, block: BasicBlock) -> bool:
         """From here on, a loop's line counts as run anew."""
@@ -280,9 +283,6 @@ class Recorder(Observer):
         )
 
     def _add(self, event: Event) -> None:
-        if not self.timeline.is_cut_short:
-            for key in self.machine.findings:
-                self.timeline.launches[-1].noticed.setdefault(key, len(self.timeline.events))
         self.timeline.events.append(event)
         self._thread_events += event.threads.size
         if self._is_full():

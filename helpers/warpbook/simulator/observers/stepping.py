@@ -139,7 +139,9 @@ class StepRecorder(Recorder):
 
     def private_access(self, access: Access) -> None:
         region = access.region
-        if region.start in self._map.in_memory or (region.space == "const" and region.array.is_typed):
+        if region.start in self._map.in_memory or (
+            region.space == "const" and region.array.is_typed
+        ):
             self.access(access)
 
     def dropped(self, access: Access) -> None:
