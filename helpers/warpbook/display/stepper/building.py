@@ -93,9 +93,7 @@ def _wrong_answer(text: str, wrong: WrongElement, timeline: Timeline, steps: Ste
             cell = cells[touch.array]
             if (threads := touch.threads[touch.cells == cell]).size:
                 mark = Mark(steps.step_of[number], int(threads[-1]), touch.array, cell)
-                return Fault(
-                    text, mark, remark="The marked step is the last to write that element."
-                )
+                return Fault(text, mark, remark="The fault's step is that element's last write.")
     end = Mark(len(steps.steps) - 1, int(steps.steps[-1].threads[0]))
     if cells:
         end.array, end.cell = max(cells.items())

@@ -181,15 +181,16 @@ class Recorder(Observer):
     def _owners(self, access: Access) -> np.ndarray:
         machine, region = self.machine, access.region
         if region.space == "local":
-            return access.threads + machine.first_thread
+            return np.asarray(access.threads + machine.first_thread)
         if region.space != "shared":
             return np.zeros_like(access.threads)
         if access.remote:
-            return access.indexes * access.mode.size // region.stride + machine.first_block
+            blocks = access.indexes * access.mode.size // region.stride
+            return np.asarray(blocks + machine.first_block)
         return self._blocks_of(access.threads)
 
     def _blocks_of(self, slots: np.ndarray) -> np.ndarray:
-        return slots // self.machine.geometry.block_slots + self.machine.first_block
+        return np.asarray(slots // self.machine.geometry.block_slots + self.machine.first_block)
 
     def _finish_access(self) -> None:
         if self._unfinished is None:

@@ -84,6 +84,7 @@ class StepRecorder(Recorder):
         self.states: list[LaunchState] = []
         """One for each of the timeline's launches."""
         self._maps: dict[str, VariableMap] = {}
+        self._group: Group | None = None
         self._increment: BasicBlock | None = None
 
     def begin_batch(self, machine: Machine) -> None:
@@ -100,7 +101,7 @@ class StepRecorder(Recorder):
         self._map = self._maps[module.text]
         self.states.append(LaunchState(self._map.enter(function), in_memory=self._map.in_memory))
         self.timeline.is_cut_short |= len(self.states) > MAX_LAUNCHES
-        self._last_run, self._first_running = None, machine.running[:1]
+        self._last_run = self._group = None
         machine.program = copy.copy(machine.program)
         machine.program.actions = _WatchedActions(self._watched)
         for region in machine.storage.regions.values():
@@ -109,7 +110,7 @@ class StepRecorder(Recorder):
 
     def basic_block(self, group: Group) -> None:
         self._note_fault()
-        self._first_running = group.threads[:1]
+        self._group = group
         self._map.enter(group.frame.graph.function)
         super().basic_block(group)
         block = group.block
@@ -139,9 +140,8 @@ class StepRecorder(Recorder):
 
     def private_access(self, access: Access) -> None:
         region = access.region
-        if region.start in self._map.in_memory or (
-            region.space == "const" and region.array.is_typed
-        ):
+        is_constant = region.space == "const" and region.array.is_typed
+        if is_constant or region.start in self._map.in_memory:
             self.access(access)
 
     def dropped(self, access: Access) -> None:
@@ -169,6 +169,8 @@ class StepRecorder(Recorder):
 
         def run(group: Group) -> None:
             action(group)
+            if group is not self._group:  # a fault's explanation is working a value out again
+                return
             self._catch_up(instruction)
             for variable, source in assignments:
                 self._assign(group, variable, source)
@@ -198,8 +200,8 @@ class StepRecorder(Recorder):
 
     def _note_fault(self) -> None:
         blocks = self.states[-1].faulty_blocks
-        if self.machine.findings and not blocks:
-            blocks.update(self._blocks_of(self._first_running).tolist())
+        if self.machine.findings and self._group and not blocks:
+            blocks.update(self._blocks_of(self._group.threads[:1]).tolist())
 
     def _note_leaving(self, slots: np.ndarray) -> None:
         threads = slots[self.chosen(slots)] + self.machine.first_thread
