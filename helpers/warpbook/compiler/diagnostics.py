@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warpbook.compiler import habits
 from warpbook.compiler.log import Diagnostic, read_diagnostics
 from warpbook.compiler.signature import kernel_names, plain_name
 from warpbook.compiler.source import Source
@@ -52,7 +53,7 @@ _EXPLANATIONS = {
 
 def read_log(log: str, source: Source) -> list[Finding]:
     """Errors have kind `compile`; warnings `warning`, or `uninitialized` where they prove it."""
-    return _findings(_relevant(log, source), source)
+    return [*habits.misleading(source), *_findings(_relevant(log, source), source)]
 
 
 def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Finding]:
@@ -65,6 +66,9 @@ def explain_failure(log: str, source: Source, names: Sequence[str]) -> list[Find
         if is_open:
             message += " to close this"
         errors.append(Finding(Kind.COMPILE, message, (line,)))
+    if errors and errors[0].lines:
+        cause = habits.floor_division_before(source, errors[0].lines[-1])
+        errors = [cause, *errors] if cause else errors
     if not errors and _NAME_EXPRESSIONS in log:
         errors = [Finding(Kind.COMPILE, _missing_kernel(log, source, names))]
     if not errors:
@@ -99,9 +103,15 @@ def _finding(diagnostic: Diagnostic, source: Source) -> Finding:
             " (the line has a character that is not plain ASCII, such as a curly quote or a"
             " non-breaking space)"
         )
-    for pattern, explanation in _EXPLANATIONS.items():
-        if re.search(pattern, diagnostic.text):
-            text += explanation
+    is_own_error = diagnostic.is_error and diagnostic.file == alias
+    if is_own_error and (form := habits.c_form(diagnostic.text, source, diagnostic.line)):
+        text += f". {form}"
+    else:
+        text += "".join(
+            explanation
+            for pattern, explanation in _EXPLANATIONS.items()
+            if re.search(pattern, diagnostic.text)
+        )
     lacks_semicolon = text == 'expected a ";"' and diagnostic.file == alias
     if lacks_semicolon and (earlier := _unfinished_line(diagnostic.context, source.text, lines[0])):
         text += f" at the end of line {earlier}"

@@ -49,6 +49,7 @@ def describe(report: Verdict) -> Document:
             )
     else:
         parts.append(Text(_what_ran(report)))
+    parts += [Text(f"Warning: {warning.message}") for warning in report.warnings]
     if report.costs:
         rows = [
             (c.label, f"{c.used:,}", f"{c.most:,}", "over" if c.used > c.most else "")
@@ -57,7 +58,6 @@ def describe(report: Verdict) -> Document:
         parts.append(Table(("cost", "used", "budget", ""), rows))
     if report.output:
         parts += _printed(report.output)
-    parts += [Text(f"Warning: {warning.message}") for warning in report.warnings]
     parts += [Text(note) for note in report.notes]
     if report.passed and report.puzzle and report.puzzle.explanation:
         parts.append(Fold("Why it works", [Text(report.puzzle.explanation)]))
