@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 
-import psutil
 import pytest
 
 from teachers_course import ANSWERS, contents, file_of, warpbook, write, write_course
@@ -223,24 +222,22 @@ def test_a_run_that_cannot_start_says_why_and_keeps_the_old_marks(root, tmp_path
 
 
 def test_an_interrupt_stops_it_and_its_workers(root, tmp_path):
-    students = {
-        f"s{k}": {TRIPLE: file_of("triple", f"{OWN} // {tmp_path} {k}")} for k in range(200)
-    }
+    students = {f"s{k}": {TRIPLE: file_of("triple", f"{OWN} // {k}")} for k in range(200)}
     old = write(write_class(tmp_path, students) / "m.csv", "old")
     command = [sys.executable, "-m", "warpbook", "mark", tmp_path, "--csv", old]
     with subprocess.Popen(
         [*command, "--course", root / "course"],
         stderr=subprocess.PIPE,
         text=True,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join(sys.path), "XDG_CACHE_HOME": str(tmp_path / ".cache")},
     ) as run:
-        process = psutil.Process(run.pid)
-        while not any(child.children() for child in process.children()):  # a compile has begun
+        while not any((tmp_path / ".cache").rglob("builds/*")):  # until a file is compiled
             assert run.poll() is None
             time.sleep(0.05)
         run.send_signal(signal.SIGINT)
         said = run.stderr.read()  # it ends when the last worker has
-    assert (run.returncode, said) == (130, "warpbook: Stopped. No marks were written.\n")
+    assert (run.returncode, said) == (130, "Interrupted.\n")
     assert old.read_text() == "old"
 
 

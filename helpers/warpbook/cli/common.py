@@ -9,7 +9,6 @@ from rich.console import Console
 from warpbook.display.document import Document
 
 FAILED, UNUSABLE, NOT_CHECKED = 1, 2, 3
-INTERRUPTED = 130
 
 Name = Annotated[str, typer.Argument(help="A puzzle, as `warpbook list` names it.")]
 Names = Annotated[list[str] | None, typer.Argument(help="Puzzles, as `warpbook list` names them.")]

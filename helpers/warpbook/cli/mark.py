@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from warpbook.cli.common import INTERRUPTED, Names, show
+from warpbook.cli.common import Names, show
 from warpbook.course.course import Course, load_course
 from warpbook.course.puzzle import Puzzle
 from warpbook.display.document import Document, FileLink, Part, Table, Text
@@ -49,20 +49,12 @@ def mark(
             f"No student in {folder} has a file for these puzzles of {_title(course)}, such as "
             f"{puzzles[0].file.name}. To mark by another course, add --course FOLDER."
         )
-    errors = Console(stderr=True)
-    try:
-        with marks_of(course, jobs) as marks:
-            quiet = not sys.stderr.isatty()
-            done = iter(
-                list(
-                    track(
-                        marks, "Marking", len(jobs), console=errors, transient=True, disable=quiet
-                    )
-                )
-            )
-    except KeyboardInterrupt:
-        print("warpbook: Stopped. No marks were written.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
+    with marks_of(course, jobs) as marks:
+        console, is_quiet = Console(stderr=True), not sys.stderr.isatty()
+        shown = track(
+            marks, "Marking", len(jobs), console=console, transient=True, disable=is_quiet
+        )
+        done = iter(list(shown))
     rows = tabulate(submissions, {each: [next(done) for _ in submissions] for each in puzzles})
     strays = [path.name for path in stray_files(folder) if path.resolve() != csv.resolve()]
     write_csv(csv, rows)
