@@ -9,10 +9,13 @@ from pathlib import Path
 from warpbook.checking.kernel_names import compile_problem
 from warpbook.checking.on_gpu import Device, usable_device
 from warpbook.checking.report import Report
+from warpbook.checking.simulated import Simulation
 from warpbook.errors import ArgumentError, KernelError, SetupError, TooLargeError
 from warpbook.estimating.card import H100
 from warpbook.problem.ladder import Ladder
 from warpbook.problem.problem import Problem
+from warpbook.simulator.backend import SIMULATED_TARGETS
+from warpbook.simulator.observers.counts import Counts
 from warpbook.timing import history, records
 from warpbook.timing.changes import difference
 from warpbook.timing.estimated import Curve, estimate_curves, modelled_card
@@ -34,9 +37,10 @@ class Lineup:
     trusted: list[Entry] = field(default_factory=list)
     """Solutions, which `records` has the timings of."""
     records: Path | None = None
-    counted: dict[str, Report] = field(default_factory=dict)
-    """Checks of one problem, by label, whose counts are shown where there is no card."""
-    counted_problem: Problem | None = None
+    counted: Problem | None = None
+    """Where there is no card, the costs of its budget's case are shown for the two below."""
+    yours: Report | None = None
+    solution: Problem | None = None
 
 
 def ladder_of(problem: Problem) -> Ladder:
@@ -161,10 +165,21 @@ def _add_changes(result: Benchmark, entry: Entry, lineup: Lineup) -> None:
                 result.changes.append(f"Your {now.name} against the solution's estimate: {words}")
 
 
+def _budget_counts(problem: Problem) -> Counts:
+    """A solution is trusted, so the rest of its check is left out."""
+    simulation = Simulation(problem, compile_problem(problem, problem.read(), *SIMULATED_TARGETS))
+    case = problem.budgets[0].case
+    simulation.run(problem.draw(case, 0), case.shifts)
+    return simulation.trace.counts
+
+
 def _add_counts(result: Benchmark, lineup: Lineup) -> None:
-    problem = lineup.counted_problem
+    problem = lineup.counted
     if problem is None or not problem.budgets:
         return
-    result.counts = {label: each.counts for label, each in lineup.counted.items() if each.counts}
+    if lineup.yours and lineup.yours.counts:
+        result.counts["yours"] = lineup.yours.counts
+    if lineup.solution:
+        result.counts["solution"] = _budget_counts(lineup.solution)
     result.budgeted = tuple(problem.budgets[0].limits)
     result.counted_on = f"{problem.name} on {problem.label(problem.budgets[0].case)}"

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from warpbook.checking.check import check
 from warpbook.checking.kernel_names import kernel_names
 from warpbook.course.course import Course
 from warpbook.course.puzzle import Puzzle
@@ -90,8 +89,8 @@ def _distinct_name(problem: Problem, lineup: Lineup) -> str:
 
 def _choose_counts(lineup: Lineup, last: Problem | Puzzle, solution: bool) -> None:
     """Counts are comparable only on the same input, so they are for the last subject alone."""
-    lineup.counted_problem = last if isinstance(last, Problem) else last.problem
+    lineup.counted = last if isinstance(last, Problem) else last.problem
     if not solution:
-        lineup.counted["yours"] = lineup.checked[-1][1]
+        lineup.yours = lineup.checked[-1][1]
     if isinstance(last, Puzzle) and last.has_solution:
-        lineup.counted["solution"] = check(last.problem)
+        lineup.solution = last.problem
