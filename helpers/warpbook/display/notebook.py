@@ -102,7 +102,7 @@ def profile(
 
 @brief_interrupt()
 def assembly(name: Subject, solution: bool = False, memory_only: bool = False) -> Document:
-    """PTX and SASS beside the source lines; with `memory_only`, just the loads and stores."""
+    """PTX and SASS under each source line; with `memory_only`, just the loads and stores."""
     from warpbook.display.assembly import listing
 
     problem = problem_of(name, solution)
