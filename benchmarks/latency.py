@@ -45,8 +45,9 @@ def time_functions() -> None:
     print(f"{'the first check':32} {seconds(wb.check, 'add_10'):13.3f} s")
     for file in files:
         save_new_version(file)
-    for name in ("check", "show", "draw", "assembly", "hint", "solution", "bench", "reset"):
-        chosen = [file for file in files if name != "bench" or file.puzzle.ladder]
+    timed = ("bench", "profile")
+    for name in ("check", "show", "draw", "assembly", "hint", "solution", *timed, "reset"):
+        chosen = [file for file in files if name not in timed or file.puzzle.problem.ladder]
         summarize(f"wb.{name}", {f.name: seconds(getattr(wb, name), f.name) for f in chosen})
     print(f"{'wb.progress':32} {seconds(wb.progress):13.3f} s")
 
