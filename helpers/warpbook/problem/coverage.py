@@ -198,14 +198,14 @@ class _Variant:
             shapes.append([259, 261])
         for shape in shapes:
             like, block = self._cheapest(shape)
-            if like.depth is Depth.SLOW and shape[along] == _PAST_16_BITS:
+            if shape[along] != _PAST_16_BITS:
+                yield like
+                continue
+            if like.depth is Depth.SLOW:
                 shorter = list(shape)
                 shorter[along] = max(1101, 131 * self.tile(block)[along] + 3)
-                yield self.case(shorter, block, Depth.ANSWER)
-            extremes = self._ends_and_middle(like) if shape[along] == _PAST_16_BITS else []
-            if not any(case.parts for case in extremes):  # those have a typical part already
-                yield like
-            yield from extremes
+                yield from self._with_extremes(self.case(shorter, block, Depth.ANSWER))
+            yield from self._with_extremes(like)
         large = self.case([_LARGE] if rank == 1 else [1025, 2047], self.blocks[-1], Depth.CARD)
         if self._trips(large, self.blocks[-1]) <= _PAST_16_BITS:
             yield from self.job.covering_cases(large, self.tile(self.blocks[-1]))
@@ -217,6 +217,11 @@ class _Variant:
         like = self.case(shape, self.blocks[-1], Depth.SLOW)
         yield like
         yield from (case for case in self._ends_and_middle(like)[:1] if not case.parts)
+
+    def _with_extremes(self, like: Case) -> Sequence[Case]:
+        extremes = self._ends_and_middle(like)
+        has_typical_part = any(case.parts for case in extremes)
+        return extremes if has_typical_part else [like, *extremes]
 
     def _ends_and_middle(self, like: Case) -> Sequence[Case]:
         halves = tuple(ceil_div(length, 2) for length in like.shape)
