@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from warpbook import foreign
+from warpbook.compiler.layout import Layout, reach
 from warpbook.compiler.signature import Parameter
 from warpbook.errors import ArgumentError
 
@@ -31,6 +32,39 @@ def own_array(value: Any, backend: "Backend") -> "Array":
 def as_array(parameter: Parameter, value: Any, backend: "Backend") -> "Array":
     if value is None:
         return np.uint64(0)
+    array = _typed_array(parameter, value, backend)
+    if not array.flags.c_contiguous:
+        copy = "t.contiguous()" if foreign.is_tensor(value) else "wb.xp.ascontiguousarray(a)"
+        raise ArgumentError(
+            f"got a strided view (shape {array.shape}, strides {array.strides}). A kernel sees "
+            f"only a pointer, so pass {copy}, or the whole array and its pitch."
+        )
+    return array
+
+
+def as_accessor(
+    parameter: Parameter, layout: Layout, value: Any, backend: "Backend"
+) -> tuple["Array", bytes]:
+    """The memory from the array's first element to its last, and its packed sizes and strides."""
+    array = _typed_array(parameter, value, backend)
+    if array.itemsize != parameter.size:
+        raise ArgumentError(f"needs elements of {parameter.size} bytes, and got {array.dtype}.")
+    if any(stride < 0 or stride % array.itemsize for stride in array.strides):
+        raise ArgumentError(
+            f"got a view with strides {array.strides}, which no tensor has. "
+            "Pass wb.xp.ascontiguousarray(a)."
+        )
+    shape, strides = array.shape, [stride // array.itemsize for stride in array.strides]
+    if layout.takes_fewer_axes and not shape:
+        shape, strides = (1,), [1]
+    packed = layout.pack(shape, strides)
+    if not array.flags.c_contiguous:
+        as_strided = backend.xp.lib.stride_tricks.as_strided
+        array = as_strided(array, (reach(shape, strides),), (array.itemsize,))
+    return array, packed
+
+
+def _typed_array(parameter: Parameter, value: Any, backend: "Backend") -> "Array":
     given = value
     if type(value) is not backend.xp.ndarray:
         value = own_array(value, backend)
@@ -40,12 +74,6 @@ def as_array(parameter: Parameter, value: Any, backend: "Backend") -> "Array":
         raise ArgumentError(
             f"needs an array of {wanted or 'numbers'}, and got one of {value.dtype}. "
             f"Convert it with {method}."
-        )
-    if not value.flags.c_contiguous:
-        copy = "t.contiguous()" if foreign.is_tensor(given) else "wb.xp.ascontiguousarray(a)"
-        raise ArgumentError(
-            f"got a strided view (shape {value.shape}, strides {value.strides}). A kernel sees "
-            f"only a pointer, so pass {copy}, or the whole array and its pitch."
         )
     if isinstance(value, np.ndarray) and not (value.flags.writeable or parameter.is_const):
         raise ArgumentError("got a read-only array, and the kernel may write to it.")

@@ -2,17 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from warpbook import foreign
-from warpbook.arguments import as_array, as_scalar
+from warpbook.arguments import as_accessor, as_array, as_scalar
 from warpbook.compiler.build import Build, Target, build
-from warpbook.compiler.signature import Parameter, Signature
+from warpbook.compiler.signature import Signature
 from warpbook.compiler.source import Source
 from warpbook.compiler.variables import Declared
 from warpbook.errors import ArgumentError
@@ -54,6 +54,13 @@ class Launch:
     """Arrays and NumPy scalars that fit the signature."""
     shared_mem: int
     cooperative: bool
+    layouts: Mapping[int, bytes] = field(default_factory=dict)
+    """By position, for each accessor: the bytes that follow its array's address."""
+
+    def accessor(self, position: int, address: int) -> np.ndarray:
+        """The struct that the kernel is given, as one record."""
+        data = np.uint64(address).tobytes() + self.layouts[position]
+        return np.frombuffer(data, f"V{len(data)}")
 
 
 class Kernel(ABC):
@@ -87,8 +94,21 @@ class Kernel(ABC):
                 f"{self.signature} takes {len(parameters)} arguments, and got {len(args)}."
                 + (f" Missing: {missing}." if missing else "")
             )
-        bound = tuple(map(self._bind, parameters, args))
-        return Launch(blocks, threads, bound, int(shared_mem), cooperative)
+        bound, layouts = [], {}
+        for position, (parameter, value) in enumerate(zip(parameters, args, strict=True)):
+            try:
+                if parameter.layout:
+                    value, layouts[position] = as_accessor(
+                        parameter, parameter.layout, value, self.backend
+                    )
+                elif parameter.is_pointer:
+                    value = as_array(parameter, value, self.backend)
+                else:
+                    value = as_scalar(parameter, value)
+            except ArgumentError as problem:
+                raise ArgumentError(f"`{parameter}` of {self.signature.name} {problem}") from None
+            bound.append(value)
+        return Launch(blocks, threads, tuple(bound), int(shared_mem), cooperative, layouts)
 
     def require_block(self, block: Shape, shared_mem: int) -> Dim3:
         """The block's three sizes, if a card allows such a block."""
@@ -150,14 +170,6 @@ class Kernel(ABC):
                 f"card at once, and {most_blocks:,} fit. kernel.resident_blocks(threads) says "
                 "how many."
             )
-
-    def _bind(self, parameter: Parameter, value: Any) -> Any:
-        try:
-            if parameter.is_pointer:
-                return as_array(parameter, value, self.backend)
-            return as_scalar(parameter, value)
-        except ArgumentError as problem:
-            raise ArgumentError(f"`{parameter}` of {self.signature.name} {problem}") from None
 
 
 class Backend(ABC):

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from warpbook.backend import Array, Backend, Shape
-from warpbook.by_hand.file import LoadedFile
+from warpbook.by_hand.file import LoadedFile, Settings
 from warpbook.by_hand.reporting import report_to_user, show_output
 from warpbook.by_hand.variables import fill
-from warpbook.compiler.source import read_source
+from warpbook.compiler.defines import Defines, definitions
+from warpbook.compiler.source import Folders, absolute_folders, read_source
 from warpbook.gpu import probe
 from warpbook.simulator.backend import Simulator
 from warpbook.simulator.trace import Trace
 
-_files: dict[tuple[Path, Backend], LoadedFile] = {}
+_files: dict[tuple[Path, Settings, Backend], LoadedFile] = {}
 
 
 @cache
@@ -51,9 +52,12 @@ def _backend(device: int | None) -> Backend:
 class LoadedKernel:
     """A kernel that follows its file: each call runs the file, and its headers, as they are now."""
 
-    def __init__(self, path: Path | str, name: str, *, simulate_first: bool = True) -> None:
+    def __init__(
+        self, path: Path | str, name: str, settings: Settings, *, simulate_first: bool
+    ) -> None:
         self.path, self.name = Path(path).absolute(), name
         self.simulate_first = simulate_first
+        self._settings = settings
         self._identity = self.path.resolve()
         self._file().load(name)
 
@@ -84,19 +88,28 @@ class LoadedKernel:
         return f"<{kernel.signature} from {self.path.name}, on {kernel.backend.card.name}>"
 
     def _file(self) -> LoadedFile:
-        key = self._identity, default_backend()
+        key = self._identity, self._settings, default_backend()
         file = _files.get(key)
         if file is None:
-            file = _files[key] = LoadedFile(self.path, key[1])
+            file = _files[key] = LoadedFile(self.path, *key[1:])
         return file
 
 
-def load(path: Path | str, kernel_name: str, *, simulate_first: bool = True) -> LoadedKernel:
+def load(
+    path: Path | str,
+    kernel_name: str,
+    *,
+    simulate_first: bool = True,
+    include: Folders = (),
+    defines: Defines | None = None,
+) -> LoadedKernel:
     """Compile one kernel of a .cu file. Call the result as `kernel(grid, block, args)`.
 
     On a GPU, its first small launch is tried in the simulator, unless `simulate_first` is false.
+    `include` and `defines` are the -I folders and the -D macros of the file's own build.
     """
-    return LoadedKernel(path, kernel_name, simulate_first=simulate_first)
+    settings = Settings(absolute_folders(include), definitions(defines))
+    return LoadedKernel(path, kernel_name, settings, simulate_first=simulate_first)
 
 
 def simulate(
@@ -108,6 +121,9 @@ def simulate(
     shared_mem: int = 0,
     cooperative: bool = False,
     variables: Mapping[str, Any] | None = None,
+    *,
+    include: Folders = (),
+    defines: Defines | None = None,
 ) -> Trace:
     """Run a kernel on arrays on the CPU, in place. Its faults are in the trace's `findings`.
 
@@ -115,7 +131,8 @@ def simulate(
     """
     trace = Trace()
     simulator = Simulator(trace.add)
-    kernels = simulator.kernels(simulator.compile(read_source(path), [kernel_name]))
+    source = read_source(path, include, defines=defines)
+    kernels = simulator.kernels(simulator.compile(source, [kernel_name]))
     for name, values in (variables or {}).items():
         fill(kernels[kernel_name], name, values)
     kernels[kernel_name](grid, block, args, shared_mem, cooperative)

@@ -2,8 +2,10 @@
 
 import contextlib
 import multiprocessing
+import multiprocessing.resource_tracker
 import os
 import signal
+import sys
 import threading
 import time
 import weakref
@@ -12,7 +14,7 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 import cloudpickle
-from loky.backend import get_context
+from loky.backend import get_context, resource_tracker
 
 from warpbook.errors import WarpbookError
 
@@ -104,8 +106,9 @@ class Worker:
         self._jobs, their_jobs = context.Pipe()
         their_lifeline, self._lifeline = context.Pipe(duplex=False)
         process = context.Process(target=_serve, args=(their_jobs, their_lifeline), daemon=True)
-        process.start()
-        self._process = process
+        with _interrupts_held():
+            process.start()
+            self._process = process
         their_jobs.close()
         their_lifeline.close()
 
@@ -141,6 +144,22 @@ def _leave_workers_to_parent() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_workers_to_parent)
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits this, so Ctrl+C cannot reach it while it imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting either of these helpers lets interrupts through again.
+    multiprocessing.resource_tracker.ensure_running()
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _cpu_seconds(pid: int) -> float:

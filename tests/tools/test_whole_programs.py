@@ -152,13 +152,15 @@ def test_a_template_argument_may_name_what_the_kernel_does_not(cu):
     assert out[0] == 7
 
 
-@pytest.mark.parametrize(
-    "kind", ["torch::PackedTensorAccessor32<float, 2>", "at::cuda::detail::TensorInfo<float, int>"]
-)
-def test_a_parameter_that_only_pytorch_can_make(cu, kind):
-    path = cu(f"#include <torch/extension.h>\n__global__ void k({kind} x) {{}}")
-    first = failure(path, "k")[0]
-    assert "pass a pointer and the sizes" in first.message and first.lines == (2,)
+def test_pytorch_s_random_state_is_a_seed_and_an_offset(cu):
+    path = cu("""#include <ATen/cuda/CUDAGraphsUtils.cuh>
+        __global__ void k(int* out, at::PhiloxCudaState state) {
+          auto seeds = at::cuda::philox::unpack(state);
+          *out = 10 * std::get<0>(seeds) + std::get<1>(seeds);
+        }""")
+    out = np.zeros(1, "i4")
+    wb.simulate(path, "k", 1, 1, (out, np.array([4, 2], "u8")))
+    assert out[0] == 42
 
 
 def test_a_plain_file_is_not_taken_apart(cu):

@@ -1,19 +1,30 @@
 """A .cu file on one back end, with all the kernels that were loaded from it."""
 
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from warpbook.backend import Backend, Kernel, Launch
 from warpbook.by_hand.rehearsal import Rehearsal
 from warpbook.by_hand.variables import Module, Variables
+from warpbook.compiler.defines import Definitions
 from warpbook.compiler.source import Source, read_source
 from warpbook.errors import printable
 from warpbook.findings import Finding
 
 
+@dataclass(frozen=True)
+class Settings:
+    """With other settings, the same file is another module with variables of its own."""
+
+    include: tuple[Path, ...]
+    defines: Definitions
+
+
 class LoadedFile:
-    def __init__(self, path: Path, backend: Backend) -> None:
+    def __init__(self, path: Path, settings: Settings, backend: Backend) -> None:
         self.path, self.backend = path, backend
+        self._settings = settings
         self.variables = Variables()
         self._module: Module | None = None
         """The latest one, which holds the variables."""
@@ -25,7 +36,7 @@ class LoadedFile:
 
     def load(self, name: str) -> None:
         """Like `kernel`, but looks for the headers anew, and always shows the warnings."""
-        source = read_source(self.path)
+        source = self._read()
         if self._module and self._module.source == source and name in self._kernels:
             self._show_warnings(name)
         else:
@@ -33,7 +44,7 @@ class LoadedFile:
 
     def kernel(self, name: str) -> Kernel:
         if name not in self._kernels or not self._module or self._module.source.is_outdated():
-            self._compile(read_source(self.path), name)
+            self._compile(self._read(), name)
         return self._kernels[name]
 
     def run(self, name: str, launch: Launch, *, simulate_first: bool) -> None:
@@ -45,6 +56,9 @@ class LoadedFile:
             kernel.run(launch)
         finally:  # the simulator raises after it has run
             self.variables.after_launch()
+
+    def _read(self) -> Source:
+        return read_source(self.path, self._settings.include, defines=dict(self._settings.defines))
 
     def _compile(self, source: Source, name: str) -> None:
         old = self._module

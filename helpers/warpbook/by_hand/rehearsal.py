@@ -128,7 +128,8 @@ def _outline(backend: Backend, launch: Launch) -> Hashable:
         (each.nbytes, backend.address(each) % 16) if _is_array(backend, each) else each.tobytes()
         for each in launch.args
     )
-    return launch.grid, launch.block, launch.shared_mem, launch.cooperative, *args
+    layouts = launch.layouts.values()
+    return launch.grid, launch.block, launch.shared_mem, launch.cooperative, *args, *layouts
 
 
 def _host_copies(backend: Backend, kernel: Kernel, launch: Launch) -> tuple[Any, ...]:

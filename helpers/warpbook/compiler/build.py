@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cache as memoize
 from pathlib import Path
 
-from warpbook.compiler import cache, diagnostics, nvrtc
+from warpbook.compiler import cache, defines, diagnostics, nvrtc
+from warpbook.compiler.advice import advice
 from warpbook.compiler.host_code import compile_device_code
 from warpbook.compiler.resources import Resources, read_resources
 from warpbook.compiler.shared_probes import with_shared_probes
@@ -92,7 +93,7 @@ def _compile(source: Source, names: Sequence[str], target: Target, worker: Worke
     texts = source.compiled_texts
     if target.debug:
         texts = {alias: with_shared_probes(text) for alias, text in texts.items()}
-    job = (compile_device_code, texts, tuple(names), target.options)
+    job = (compile_device_code, texts, tuple(names), _options(source, target))
     unfinished = f"The compiler did not finish {source.path.name}."
     try:
         output = worker.call(_WAIT_SECONDS, *job, cpu_seconds=COMPILE_SECONDS)
@@ -105,8 +106,13 @@ def _compile(source: Source, names: Sequence[str], target: Target, worker: Worke
         raise _failure(f"{unfinished} {error}") from None
     if not output.succeeded:
         errors = diagnostics.explain_failure(output.log, source, names)
+        errors += [Finding(Kind.COMPILE, each) for each in advice(output.log, source, names)]
         raise CompileError("\n".join(error.message for error in errors), errors)
     return output
+
+
+def _options(source: Source, target: Target) -> tuple[str, ...]:
+    return *target.options, *defines.flags(source.defines)
 
 
 def _failure(message: str) -> CompileError:
@@ -133,7 +139,8 @@ def _read_output(output: nvrtc.Output, source: Source, names: Sequence[str]) -> 
 
 
 def _key(source: Source, names: Sequence[str], target: Target) -> str:
-    recipe = (source.compiled_texts, tuple(names), nvrtc.flags(target.options), _toolchain())
+    flags = nvrtc.flags(_options(source, target))
+    recipe = (source.compiled_texts, tuple(names), flags, _toolchain())
     return hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
 
 

@@ -50,8 +50,13 @@ def is_for_the_host(name: str) -> bool:
     return bool(_FOR_THE_HOST.match(name))
 
 
-def stand_ins(left_out: Iterable[str]) -> list[Path]:
-    return [STAND_INS / "torch.cuh"] if any(map(_TORCH.match, left_out)) else []
+def stand_ins(left_out: Iterable[str], words: set[str]) -> list[Path]:
+    if not any(map(_TORCH.match, left_out)):
+        return []
+    names = ["torch.cuh", "tensors.cuh"]
+    if "PhiloxCudaState" in words:  # it needs <tuple>, which is slow to compile
+        names.append("philox.cuh")
+    return [STAND_INS / name for name in names]
 
 
 def called_for(words: set[str]) -> list[Path]:

@@ -29,7 +29,7 @@ def compile_device_code(
         if output.succeeded:
             return output
     output = nvrtc.run(texts, name_expressions(names), options)
-    if output.succeeded or not _has_host_code(texts):
+    if output.succeeded or not has_host_code(texts):
         return output
     from warpbook.compiler.pruning import compile_pruned  # plain files need no tree-sitter
 
@@ -42,7 +42,7 @@ def _may_use_light_groups(texts: Mapping[str, str]) -> bool:
     return "cooperative_groups" in code and not words(code) & {"cuda", "cub", "thrust"}
 
 
-def _has_host_code(texts: Mapping[str, str]) -> bool:
+def has_host_code(texts: Mapping[str, str]) -> bool:
     included = (match[2] for text in texts.values() for match in includes_in(text))
     return any(_HOST_CODE.search(bare_code(text)) for text in texts.values()) or any(
         name not in texts and headers.is_for_the_host(name) and not headers.is_usable(name)

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from warpbook.compiler import defines
 from warpbook.errors import SetupError
 
 _HERE = Path(__file__).parent
@@ -71,11 +72,12 @@ def header_folders() -> tuple[str, ...]:
 
 @cache
 def include_folders() -> tuple[str, ...]:
-    """Ours and CUDA's. Then, where they are installed, the inside of <mma.h>, and CuPy's."""
+    """Ours and CUDA's. Then, where installed, the inside of <mma.h>, cuRAND's and CuPy's."""
     cudart, cccl = header_folders()
     folders = [str(_HERE / "libc"), cudart, cccl]
     if version()[0] == 12:  # whose wheels each have a folder of their own
-        folders.append(str(Path(cudart).parents[1] / "cuda_nvcc" / "include"))
+        wheels = Path(cudart).parents[1]
+        folders += [str(wheels / name / "include") for name in ("cuda_nvcc", "curand")]
     if (cupy := find_spec("cupy")) and cupy.origin:
         folders.append(str(Path(cupy.origin).parent / "_core" / "include"))
     return tuple(dict.fromkeys(folders))
@@ -95,6 +97,8 @@ def run(files: Mapping[str, str], expressions: Sequence[str], options: Sequence[
 
     names = [name.encode() for name in files]
     texts = [text.encode() + b"\n" for text in files.values()]
+    if defines.HEADER in files:
+        options = [*options, f"--pre-include={defines.HEADER}"]
     arguments = [flag.encode() for flag in flags(options)]
     _, program = nvrtc.nvrtcCreateProgram(texts[0], names[0], len(files) - 1, texts[1:], names[1:])
 

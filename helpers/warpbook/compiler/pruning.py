@@ -8,7 +8,7 @@ from warpbook.compiler.includes import includes_in
 from warpbook.compiler.log import LEFT_OUT, Diagnostic, read_diagnostics
 from warpbook.compiler.outline import OPERATOR, Form
 from warpbook.compiler.program import Part, Program
-from warpbook.compiler.signature import name_expressions, plain_name
+from warpbook.compiler.signature import arguments_in, name_expressions, plain_name
 from warpbook.compiler.tokens import bare_code, words
 
 MAX_ROUNDS = 8
@@ -20,10 +20,10 @@ def compile_pruned(
     texts: Mapping[str, str], names: Sequence[str], options: Sequence[str]
 ) -> nvrtc.Output:
     texts, left_out = _without_unusable_headers(texts)
-    stand_ins = headers.stand_ins(left_out)
+    stand_ins = headers.stand_ins(left_out, words("\n".join(texts.values())))
     program = Program(texts, "\n".join(bare_code(path.read_text()) for path in stand_ins))
     kernels = [part for name in names for part in program.holding(plain_name(name))]
-    arguments = words(" ".join(name.partition("<")[2] for name in names))
+    arguments = words(" ".join(arguments_in(name) for name in names))
     roots = [*kernels, *(part for part in program.parts if part.names & arguments)]
     needed = {*kernels, *program.reached_from(roots, lambda part: not part.is_unmarked_function)}
     used = program.reached_from([*needed, *(part for part in program.parts if part.is_on_device)])

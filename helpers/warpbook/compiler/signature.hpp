@@ -22,6 +22,7 @@ struct Code {
 constexpr unsigned long long kPointer = 1 << 8;
 constexpr unsigned long long kConst = 1 << 9;
 constexpr unsigned long long kPair = 1 << 10;
+constexpr unsigned long long kAnyRank = 1 << 11;
 
 // Any library's complex number: it is made of its real() and its imag(), both floats or doubles.
 template <class T, class Part>

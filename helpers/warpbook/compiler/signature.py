@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from warpbook.compiler.layout import Layout
 from warpbook.compiler.tokens import DIRECTIVE, closing_bracket
 from warpbook.dtypes import dtype_of
 
-_POINTER, _CONST, _PAIR = 1 << 8, 1 << 9, 1 << 10  # as in signature.hpp
+_POINTER, _CONST, _PAIR, _ANY_RANK = 1 << 8, 1 << 9, 1 << 10, 1 << 11  # as in signature.hpp
 
 _KERNEL_HEAD = re.compile(r"__global__((?:(?!__global__)[^{;]){0,8000}+)\{")
 _CALL = re.compile(r"\b(\w+)\s*(?:<[^()]*>\s*)?\(")
@@ -45,7 +46,15 @@ class Parameter:
 
     @cached_property
     def is_pointer(self) -> bool:
+        """True of an accessor too, which is a pointer with a `layout`."""
         return bool(self.code & _POINTER)
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        index_bytes, axes = divmod(self.code >> 48, 256)
+        if not axes:
+            return None
+        return Layout(axes, index_bytes, takes_fewer_axes=bool(self.code & _ANY_RANK))
 
     @property
     def is_const(self) -> bool:
@@ -54,7 +63,7 @@ class Parameter:
     @property
     def size(self) -> int:
         """Bytes in the value, or in one of the things pointed to."""
-        return self.code >> 16
+        return self.code >> 16 & 0xFFFF_FFFF
 
     @cached_property
     def dtype(self) -> np.dtype[Any] | None:
@@ -83,7 +92,9 @@ class Parameter:
         c_name = _C_NAMES.get(self._type, "struct")
         if self.code & _PAIR:
             c_name += "2"
-        if self.is_pointer:
+        if self.layout:
+            c_name = self.layout.type_name(c_name)
+        elif self.is_pointer:
             c_name += "*"
         return f"const {c_name} {self.name}" if self.is_const else f"{c_name} {self.name}"
 
@@ -96,21 +107,39 @@ class Signature:
     parameters: tuple[Parameter, ...]
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(map(str, self.parameters))})"
+        return f"{_split(self.name)[0]}({', '.join(map(str, self.parameters))})"
 
 
 def name_expressions(names: Sequence[str]) -> list[str]:
-    return [*names, *map(_probe, names)]
+    return [*map(_address, names), *map(_probe, names)]
+
+
+def _split(name: str) -> tuple[str, str]:
+    """One of several overloads is named with its parameters, as in `scale(float*, int)`."""
+    for bracket in re.finditer(r"\(", name):
+        if closing_bracket(name, bracket.start()) == len(name) - 1:
+            return name[: bracket.start()], name[bracket.start() :]
+    return name, ""
+
+
+def _address(name: str) -> str:
+    function, parameters = _split(name)
+    return f"static_cast<void (*){parameters}>(&{function})" if parameters else f"&{name}"
 
 
 def _probe(name: str) -> str:
     """A name expression whose lowered name holds the parameter types of kernel `name`."""
-    return f"&warpbook_signature::probe<decltype(warpbook_signature::describe(&{name}))>"
+    return f"&warpbook_signature::probe<decltype(warpbook_signature::describe({_address(name)}))>"
 
 
 def plain_name(name: str) -> str:
     """With no namespace and no template arguments."""
-    return name.split("<")[0].split("::")[-1].strip()
+    return _split(name)[0].split("<")[0].split("::")[-1].strip()
+
+
+def arguments_in(name: str) -> str:
+    """All that follows the function's own name: template arguments, and parameters."""
+    return re.sub(r"^[^<(]*", "", name)
 
 
 def read_signature(name: str, lowered_names: Mapping[str, str], code: str) -> Signature:
@@ -118,8 +147,8 @@ def read_signature(name: str, lowered_names: Mapping[str, str], code: str) -> Si
     codes = [int(each) for each in re.findall(r"Ly(\d+)E", lowered_names[_probe(name)])]
     definitions = [
         parameters
-        for kernel, parameters in _definitions(code)
-        if kernel == plain_name(name) and len(parameters) == len(codes)
+        for parameters in map(_parameter_names, overloads(plain_name(name), code))
+        if len(parameters) == len(codes)
     ]
     written = [{each[position] for each in definitions} for position in range(len(codes))]
     names = [each.pop() if len(each) == 1 else None for each in written]
@@ -130,21 +159,26 @@ def read_signature(name: str, lowered_names: Mapping[str, str], code: str) -> Si
             while each in names:
                 each += "_"
         distinct.append(each)
-    return Signature(name, lowered_names[name], tuple(map(Parameter, distinct, codes)))
+    return Signature(name, lowered_names[_address(name)], tuple(map(Parameter, distinct, codes)))
 
 
 def kernel_names(code: str) -> list[str]:
     return list(dict.fromkeys(kernel for kernel, _ in _definitions(code)))
 
 
-def _definitions(code: str) -> Iterator[tuple[str, list[str | None]]]:
+def overloads(name: str, code: str) -> list[str]:
+    """The parameters, as written, of each kernel with this plain name."""
+    return list(dict.fromkeys(each for kernel, each in _definitions(code) if kernel == name))
+
+
+def _definitions(code: str) -> Iterator[tuple[str, str]]:
     for head in _KERNEL_HEAD.findall(DIRECTIVE.sub("", code)):
         position, last = 0, None
         while call := _CALL.search(head, position):  # __launch_bounds__(...) may come first
             position = closing_bracket(head, call.end() - 1)
             last = call[1], head[call.end() : position]
         if last:
-            yield last[0], _parameter_names(last[1])
+            yield last[0], " ".join(last[1].split())
 
 
 def _parameter_names(parameters: str) -> list[str | None]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
+from warpbook.compiler.defines import HEADER, Defines, Definitions, definitions, header_text
 from warpbook.compiler.includes import (
     MACRO_INCLUDE,
     NAMING_MACRO,
@@ -23,6 +24,8 @@ from warpbook.files import course_root, is_file
 from warpbook.findings import Finding, Kind
 
 MAX_SOURCE_BYTES = 1 << 20
+
+Folders = Path | str | Sequence[Path | str]
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class SourceFile:
 class Source:
     files: tuple[SourceFile, ...]
     """The .cu file, then every header of the user's or the course's that it reaches."""
+    defines: Definitions = ()
 
     @property
     def path(self) -> Path:
@@ -51,18 +55,21 @@ class Source:
     @property
     def compiled_texts(self) -> dict[str, str]:
         """By alias, the .cu file first."""
-        return {file.alias: file.compiled_text for file in self.files}
+        texts = {file.alias: file.compiled_text for file in self.files}
+        if self.defines:
+            texts[HEADER] = header_text(self.defines)
+        return texts
 
     @cached_property
     def digest(self) -> str:
-        texts = "\0".join(file.compiled_text for file in self.files)
+        texts = "\0".join([*(file.compiled_text for file in self.files), *map(repr, self.defines)])
         return hashlib.sha256(texts.encode()).hexdigest()[:16]
 
     @cached_property
     def code_digest(self) -> str:
         """Unlike `digest`, the same after a change to comments or layout."""
         words = [list(tokens(file.compiled_text)) for file in self.files]
-        return hashlib.sha256(json.dumps(words).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps([*words, *self.defines]).encode()).hexdigest()[:16]
 
     def is_outdated(self) -> bool:
         """Compares text, not dates: two saves can fall within one tick of the file clock."""
@@ -75,14 +82,17 @@ class Source:
 
 
 def read_source(
-    path: Path | str, include: Sequence[Path | str] = (), confine: Path | str | None = None
+    path: Path | str,
+    include: Folders = (),
+    confine: Path | str | None = None,
+    defines: Defines | None = None,
 ) -> Source:
     """Headers come from beside the file, then from `include`, then from the course.
 
     With `confine` they come from `include`, then from inside that folder, and from nowhere else.
     """
     path = Path(path).absolute()
-    folders = [Path(folder).absolute() for folder in include]
+    folders = list(absolute_folders(include))
     if confine is None:
         folders += [up / "cuda_src" / "include" for up in (*path.parents, course_root())]
     search = HeaderSearch(folders, None if confine is None else Path(confine))
@@ -92,8 +102,16 @@ def read_source(
         source = _Reader(path, search, header_macros).read()
         included = {name for file in source.files for name in MACRO_INCLUDE.findall(file.text)}
         if included <= header_macros:
-            return _without_unknown_headers(source) if included else source
+            break
         header_macros |= included
+    if included:
+        source = _without_unknown_headers(source)
+    return replace(source, defines=definitions(defines))
+
+
+def absolute_folders(include: Folders) -> tuple[Path, ...]:
+    folders = [include] if isinstance(include, Path | str) else include
+    return tuple(Path(folder).absolute() for folder in folders)
 
 
 def _without_unknown_headers(source: Source) -> Source:

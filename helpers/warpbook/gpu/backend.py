@@ -189,10 +189,13 @@ class GpuKernel(Kernel):
                 cupy.cuda.get_current_stream().synchronize()
 
     def _launch(self, launch: Launch) -> None:
+        args = list(launch.args)
+        for position in launch.layouts:
+            args[position] = launch.accessor(position, args[position].data.ptr)
         self._function(
             launch.grid,
             launch.block,
-            launch.args,
+            tuple(args),
             shared_mem=launch.shared_mem,
             enable_cooperative_groups=launch.cooperative,
         )

@@ -58,6 +58,8 @@ def pass_arguments(
         for position in span.positions:
             distance = host_address(values[position]) - host_address(span.first)
             values[position] = np.uint64(region.start + distance)
+    for position in launch.layouts:
+        values[position] = launch.accessor(position, values[position])
     storage.add(_grid_workspace())
     places = machine.kernel_frame.graph.function.parameters
     for place, parameter, value in zip(places, signature.parameters, values, strict=True):

@@ -93,23 +93,6 @@ namespace at {
 
 using c10::BFloat16, c10::Half;
 
-// Only PyTorch's host code can make these. They are declared so that an error names them.
-template <class T>
-struct RestrictPtrTraits;
-template <class T, size_t N, template <class> class = RestrictPtrTraits, class Index = int64_t>
-struct GenericPackedTensorAccessor;
-template <class T, size_t N, template <class> class Traits = RestrictPtrTraits,
-          class Index = int64_t>
-using PackedTensorAccessor = GenericPackedTensorAccessor<T, N, Traits, Index>;
-template <class T, size_t N, template <class> class Traits = RestrictPtrTraits>
-using PackedTensorAccessor32 = GenericPackedTensorAccessor<T, N, Traits, int32_t>;
-template <class T, size_t N, template <class> class Traits = RestrictPtrTraits>
-using PackedTensorAccessor64 = GenericPackedTensorAccessor<T, N, Traits, int64_t>;
-namespace cuda::detail {
-template <class T, class Index>
-struct TensorInfo;
-}
-
 template <class T>
 using opmath_type =
     std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
