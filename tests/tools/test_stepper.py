@@ -101,7 +101,8 @@ def test_a_tree_has_its_lanes_barriers_and_writes(step):
     assert (arrays["slots"].shape, arrays["slots"].first_values) == ((16,), None)
     assert arrays["x"].first_values.tolist() == ["3", "1", "4", "1", "5", "9", "2", "6"]
     assert arrays["out"].first_values.tolist() == ["unset"]
-    assert (replay.faults, replay.notes, replay.opening.step) == ([], [], 0)
+    assert (replay.faults, replay.opening.step) == ([], 0)
+    assert len(replay.notes) == 1 and "wb.check tries larger cases" in replay.notes[0]
 
 
 def test_a_variable_follows_the_path_that_its_thread_took(step):
@@ -160,6 +161,11 @@ def test_a_loop_on_one_line_shows_the_index_that_its_body_used(step):
     trips = [each for each in replay.steps if each.touches]
     assert [each.touches[-1].cells.tolist() for each in trips] == [[j] for j in range(8)]
     assert [each.changes[-1].values[0] for each in trips] == [str(j) for j in range(8)]
+
+
+def test_a_loop_over_an_array_runs_each_line_once_a_trip(step):
+    body = "float two[2] = {0, x[t]}, sum = 0;\nfor (float v : two) {\nsum += v;\n}\nout[t] = sum;"
+    assert [each.line for each in step(kernel(body)).replay.steps][2:] == [3, 4, 5, 4, 5, 4, 7]
 
 
 def test_structs_and_narrow_writes_keep_the_arrays_own_cells(step):

@@ -14,7 +14,7 @@ from warpbook.problem.problem import Problem
 from warpbook.simulator.backend import SIMULATED_TARGETS
 from warpbook.simulator.observers.stepping import StepRecorder
 from warpbook.simulator.observers.unset import UnsetValues
-from warpbook.simulator.schedule import Schedule
+from warpbook.simulator.schedule import OTHER_SCHEDULES, Schedule
 
 _THREADS = 1024
 
@@ -46,6 +46,11 @@ def record_steps(problem: Problem) -> SteppedRun:
     run = _record(problem, builds, showing)
     if run.findings or showing.failure is None:
         return run
+    if showing.case is showing.failure.case:  # the check may have seen it in another order
+        for schedule in OTHER_SCHEDULES:
+            other = _record(problem, builds, replace(showing, schedule=schedule))
+            if other.findings:
+                return other
     return replace(run, findings=showing.failure.findings, is_reproduced=False)
 
 

@@ -98,7 +98,8 @@ class Scopes:
         is_static = entry.place and entry.place.symbol.startswith("_ZZ")
         if not (origin.name and type and type.size) or is_static:
             return
-        if origin.name == "this" or origin.name.startswith((PROBE_PREFIX, "__")):
+        has_no_fields = type.dtype.names == ()  # such as an operator or a lambda
+        if has_no_fields or origin.name == "this" or origin.name.startswith((PROBE_PREFIX, "__")):
             return
         stays = self._stays.get(entry.labels.get(Attribute.LOCATION, ""), [])
         spans = [Span(function_lines, entry.register)] if entry.register else map(self._span, stays)

@@ -33,7 +33,7 @@ def replay_of(run: SteppedRun) -> Replay:
         arrays=[each.shown for each in steps.arrays.values()],
         faults=faults,
         opening=next(marks, Mark(0, int(steps.steps[0].threads[0]))),
-        notes=list(_omissions(timeline, partial)),
+        notes=list(_notes(run, partial)),
         order=f"This is one order of many, {run.schedule.label}. On a GPU, threads go at their "
         "own pace between barriers.",
         is_cut_short=timeline.is_cut_short,
@@ -100,7 +100,10 @@ def _wrong_answer(text: str, wrong: WrongElement, timeline: Timeline, steps: Ste
     return Fault(text, end, remark="No recorded step writes the marked element.")
 
 
-def _omissions(timeline: Timeline, partial_arrays: list[str]) -> Iterator[str]:
+def _notes(run: SteppedRun, partial_arrays: list[str]) -> Iterator[str]:
+    timeline = run.recorder.timeline
+    if not run.findings:
+        yield "This run shows no fault. wb.check tries larger cases too, and counts the costs."
     if timeline.is_cut_short:
         yield "The run was too long to record, so the replay stops before its end."
     for number, launch in enumerate(timeline.launches, 1):

@@ -85,6 +85,7 @@ class StepRecorder(Recorder):
         """One for each of the timeline's launches."""
         self._maps: dict[str, VariableMap] = {}
         self._group: Group | None = None
+        self._unlisted: list[Instruction] = []
         self._increment: BasicBlock | None = None
 
     def begin_batch(self, machine: Machine) -> None:
@@ -114,6 +115,7 @@ class StepRecorder(Recorder):
         self._map.enter(group.frame.graph.function)
         super().basic_block(group)
         block = group.block
+        self._unlisted = block.body if self._is_hidden_increment(block) else []
         if _ends_thread(block, group.frame) or (
             _only_jumps(block) and block.next and _only_leaves(block.next, group.frame)
         ):
@@ -219,8 +221,19 @@ class StepRecorder(Recorder):
             return True
         return _closes_trip(block)
 
+    def _is_hidden_increment(self, block: BasicBlock) -> bool:
+        """That of `for (float v : values)`, to which the compiler gives the line above it."""
+        computing = [each for each in block.body if each.opcode != "mov"]
+        return (
+            _closes_trip(block)
+            and all(each.name == "add.s64" and each not in self._map.after for each in computing)
+            and len(computing) == 1
+        )
+
     def _begins_line(self, instruction: Instruction) -> bool:
         """A jump does where its line is that and nothing else, and a closing brace does not."""
+        if instruction in self._unlisted:
+            return False
         if instruction.opcode not in ("bra", "ret") or instruction.guard:
             return super()._begins_line(instruction)
         place = instruction.place
