@@ -73,7 +73,9 @@ export class Verdicts {
 async function createIfMissing(contents, path) {
   if (await stat(contents, path)) return;
   const kernelspec = { name: "python3", display_name: "Python 3" };
-  const content = { cells: [], metadata: { kernelspec }, nbformat: 4, nbformat_minor: 5 };
+  // A notebook with no cell would take the keyboard from the editor.
+  const cells = [{ cell_type: "markdown", id: "title", metadata: {}, source: "# Checks" }];
+  const content = { cells, metadata: { kernelspec }, nbformat: 4, nbformat_minor: 5 };
   await contents.save(LESSONS, { type: "directory" });
   await contents.save(path, { type: "notebook", format: "json", content });
 }
@@ -99,11 +101,11 @@ function cellsOf(notebook, name) {
   return notebook.widgets.slice(index, index + 2);
 }
 
-/** The lesson's first cell may not have run. */
+/** The lesson's first cell may not have run. The kernel takes its requests in order. */
 async function importWarpbook(sessionContext) {
   await sessionContext.ready;
   const kernel = sessionContext.session?.kernel ?? (await sessionContext.changeKernel({}));
-  await kernel.requestExecute({ code: "import warpbook as wb", silent: true }).done;
+  kernel.requestExecute({ code: "import warpbook as wb", silent: true });
 }
 
 async function bringIntoView(notebook, check, picture) {
