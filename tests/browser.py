@@ -19,6 +19,15 @@ PATIENCE = 120_000  # milliseconds; only a failure waits this long
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
 
+def url_in(log):
+    said = ""
+    for line in log:
+        said += line
+        if url := re.search(r"http://127.0.0.1:[1-9]\d*/\S*token=\w+", line):
+            return url[0]
+    pytest.fail(f"warpbook lab did not start:\n{said}")
+
+
 @contextlib.contextmanager
 def lab(folder):
     """Runs `warpbook lab` with settings of its own. Yields its process and its URL, token included."""
@@ -29,13 +38,9 @@ def lab(folder):
     command.append("--LabApp.extension_manager=readonly")  # the other one asks PyPI
     environment = os.environ | private | paths
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
-        rest_of_log = threading.Thread(target=server.stderr.read)  # a full pipe would stop it
         try:
-            urls = (
-                re.search(r"http://127.0.0.1:[1-9]\d*/\S*token=\w+", line) for line in server.stderr
-            )
-            url = next(filter(None, urls))[0]
-            rest_of_log.start()
+            url = url_in(server.stderr)
+            threading.Thread(target=server.stderr.read).start()  # a full pipe would stop the server
             yield server, url
         finally:
             server.terminate()

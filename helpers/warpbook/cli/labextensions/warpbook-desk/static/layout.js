@@ -36,8 +36,7 @@ export class Layout {
       options: { activate: false },
     });
     await widget.context.ready;
-    const tabs = this.shell.getMainAreaTabBar(widget);
-    if (tabs) tabs.currentTitle = widget.title;
+    bringToFront(widget);
     return widget;
   }
 
@@ -56,22 +55,28 @@ export class Layout {
 
   placeLesson(lesson) {
     const editor = this.editors.find(isSource);
-    if (!editor || !this.sharePane(lesson, editor)) return;
-    const other = this.notebooks.find((each) => !this.sharePane(each, editor));
+    if (!editor || !sharePane(lesson, editor)) return;
+    const other = this.notebooks.find((each) => !sharePane(each, editor));
     if (other) this.move(lesson, "tab-after", other);
     else this.move(lesson, "split-left", editor);
-  }
-
-  sharePane(one, other) {
-    return this.shell.getMainAreaTabBar(one) === this.shell.getMainAreaTabBar(other);
   }
 
   move(widget, mode, beside) {
     const activate = this.shell.currentWidget === widget;
     this.shell.add(widget, "main", { mode, ref: beside.id, activate });
-    const tabs = this.shell.getMainAreaTabBar(widget);
-    if (tabs) tabs.currentTitle = widget.title;
+    bringToFront(widget);
   }
+}
+
+// A document's parent is the dock panel, which has a tab bar for each pane.
+
+function sharePane(one, other) {
+  const holdsBoth = ({ titles }) => titles.includes(one.title) && titles.includes(other.title);
+  return Array.from(one.parent.tabBars()).some(holdsBoth);
+}
+
+function bringToFront(widget) {
+  widget.parent.selectWidget(widget);
 }
 
 /** A tracker announces a widget just before the shell takes it in. */

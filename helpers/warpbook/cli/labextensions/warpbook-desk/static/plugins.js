@@ -16,7 +16,6 @@ import { isSource, keepInStep, saveSources } from "./sources.js";
 import { Verdicts } from "./verdicts.js";
 
 const CHECK = "warpbook:check";
-const SOURCE_CLASS = "warpbook-source";
 
 const complain = (error) => Notification.error(error.message, { autoClose: 10_000 });
 
@@ -62,20 +61,28 @@ const desk = {
       icon: runIcon,
       execute: () => verdicts.show(editors.currentWidget).catch(complain),
     });
-    for (const key of ["Shift Enter", "Accel Enter"]) {
-      const selector = `.${SOURCE_CLASS} .cm-content`;
-      app.commands.addKeyBinding({ command: CHECK, keys: [key], selector });
-    }
 
     editors.widgetAdded.connect((_, editor) => {
       if (!isSource(editor)) return;
-      editor.addClass(SOURCE_CLASS);
-      editor.toolbar.addItem(CHECK, new CommandToolbarButton({ commands: app.commands, id: CHECK }));
+      onRunKey(editor.content.editor.host, () => app.commands.execute(CHECK));
+      const button = new CommandToolbarButton({ commands: app.commands, id: CHECK });
+      editor.toolbar.addItem(CHECK, button);
       keepInStep(editor, app.serviceManager.contents);
     });
     layout.start().catch(complain);
   },
 };
+
+/** The keys that run a cell. Some versions of the editor keep Shift+Enter from a key binding. */
+function onRunKey(node, action) {
+  const listener = (event) => {
+    if (event.key !== "Enter" || !(event.shiftKey || event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    action();
+  };
+  node.addEventListener("keydown", listener, { capture: true });
+}
 
 function addStyles() {
   const link = document.createElement("link");
