@@ -25,16 +25,18 @@ export class Layout {
     if (link && !this.editors.find(isSource)) {
       this.shell.collapseLeft();
       await this.open(link[1]);
-      this.shell.activateById(lesson.id);
     }
   }
 
   /** Opens a document, or brings its tab to the front. The keyboard stays where it is. */
   async open(path) {
-    const widget = await this.app.commands.execute("docmanager:open", {
-      path,
-      options: { activate: false },
-    });
+    let widget = this.notebooks.find((lesson) => lesson.context.path === path);
+    if (!widget) {
+      const current = this.shell.currentWidget;
+      const options = { activate: false };
+      widget = await this.app.commands.execute("docmanager:open", { path, options });
+      current?.activate(); // some versions of JupyterLab ignore the option
+    }
     await widget.context.ready;
     bringToFront(widget);
     return widget;
