@@ -63,7 +63,7 @@ def launch_compare_fast(
 
 def launch_center(cu: Host, out: Array, x: Array, threads: int = 256, blocks: int = 0) -> None:
     kernel = cu.kernel("center_grid")
-    blocks = blocks or min(ceil_div(x.size, threads), kernel.resident_blocks(threads))
+    blocks = min(blocks or ceil_div(x.size, threads), kernel.resident_blocks(threads))
     kernel((blocks,), (threads,), (out, x, x.size, cu.empty(blocks)), cooperative=True)
 
 

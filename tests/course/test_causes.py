@@ -69,6 +69,20 @@ MISTAKES = {
         "must be rescaled",
         "logarithms",
     ),
+    "arrays out of step by two": (
+        "add_10_fast",
+        {
+            "misalignment<4>(x) == misalignment<4>(out)": "misalignment<2>(x) == misalignment<2>(out)"
+        },
+        "Misaligned access",
+        "multiplies",
+    ),
+    "masked inputs clamped": (
+        "softmax_stages",
+        {"expf(x[i] - max)": "expf(x[i] - max < -80 ? -80 : x[i] - max)"},
+        "should be 0",
+        "proportions",
+    ),
     "adds into garbage": ("add_10", {"out[i] =": "out[i] +="}, "An unset value", "Wrong answer"),
     "adds the block's number": (
         "add_10_blocks",

@@ -182,6 +182,36 @@ MISTAKES = {
         },
         "A race",
     ),
+    "the active mask taken for the warp": (
+        "sum_last_warp",
+        {"__syncwarp();": "__syncwarp(__activemask());"},
+        "__activemask() names only a part of the warp",
+    ),
+    "a zero taken for the end": (
+        "sum_private",
+        {"i < n; i += threads": "i < n && x[i] != 0; i += threads"},
+        "fractions and zeros",
+    ),
+    "a mask by multiplying": (
+        "sum_eight",
+        {"i < n ? x[i] : 0.0f": "x[min(i, n - 1)] * (i < n)"},
+        "from inf * 0",
+    ),
+    "tiny terms left out": (
+        "softmax_block",
+        {"sum += expf(x[i] - max)": "sum += x[i] - max < -17 ? 0 : expf(x[i] - max)"},
+        "the rest near -19",
+    ),
+    "room for 256 blocks": (
+        "center_grid",
+        {"block < gridDim.x;": "block < min(gridDim.x, 256);"},
+        "1,100 blocks",
+    ),
+    "rows a power of two apart": (
+        "tile_sums",
+        {"blockIdx.x * tile.meta_group_size()": "(blockIdx.x << 31 - __clz(blockDim.x / 8))"},
+        "never written",
+    ),
     "a race with the right answer": (
         "sum_sequential",
         {"__syncthreads();  // this level's": "// this level's"},

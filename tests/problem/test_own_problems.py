@@ -157,7 +157,7 @@ def test_host_code_may_clear_an_output_and_set_a_constant(cu):
             if clear:
                 out[...] = 0
             if fill:
-                cu.variable("weight")[...] = wb.xp.asarray([1, -2], np.float32)
+                cu.variable("weight")[...] = cu.xp.asarray([1, -2], np.float32)
             cu.kernel("total")(1, x.size, (out, x))
 
         def reference(x):

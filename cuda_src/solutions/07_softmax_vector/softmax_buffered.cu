@@ -1,6 +1,6 @@
 // Softmax of n numbers that reads x only once. Each block works against the max of its own tile,
 // and is corrected afterwards. All outputs and buffers start as garbage.
-// In each launch, the block's size is a multiple of 32.
+// The block's size is a multiple of 32, and launch 2's is four times that of the others.
 
 #include <float.h>
 

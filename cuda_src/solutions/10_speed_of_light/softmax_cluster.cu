@@ -1,5 +1,5 @@
 // Softmax of rows too long for one block's registers: a cluster of 8 blocks holds each row.
-// cols is a multiple of 4. out starts as garbage. Clusters need sm_90 or later.
+// cols is a multiple of 4, and the row fits. out starts as garbage. Clusters need sm_90 or later.
 // Both arrays start on a multiple of 16 bytes. The block's size is a multiple of 32.
 
 #include <cooperative_groups.h>

@@ -45,6 +45,8 @@ class _IdleArray:
 
 
 class _Rehearsal(Host):
+    xp = np
+
     def variable(self, name: str) -> _IdleArray:
         return _IdleArray()
 

@@ -180,8 +180,8 @@ class SimulatedCheck:
             return _with_note(replace(failure, is_explained=True), note)
         if alone.findings[0].kind == Kind.WRONG_ANSWER and schedule is not LOCKSTEP:
             note = (
-                f"That is {schedule.label}, which a GPU is free to do. In the usual order it is "
-                "right, so the result hangs on which thread comes first."
+                f"That is {schedule.label}, which a GPU is free to do. With all threads in step "
+                "it is right, so the result hangs on their order, or on which lanes are together."
             )
             return _with_note(replace(alone, is_explained=True), note)
         return self._with_nan_origin(alone) if alone.has_stray_nan else alone
@@ -207,14 +207,13 @@ class SimulatedCheck:
 
     def _with_nan_origin(self, failure: Failure) -> Failure:
         origin, case = NanOrigin(), failure.case
+        inputs = self._problem.draw(case, self._seed)
         simulation = self._fresh(replace(_QUICK, as_written=True, observers=[origin]))
         with contextlib.suppress(KernelError):
-            simulation.run(self._problem.draw(case, self._seed), case.shifts)
+            simulation.run(inputs, case.shifts)
         if not origin.formula:
             return failure
         note = f"The first NaN arose on line {origin.line}, from {origin.formula}."
-        if origin.formula == "-inf - -inf":
-            note += " A max that starts at -FLT_MAX is never -inf."
         return _with_note(failure, note, (origin.line,))
 
 

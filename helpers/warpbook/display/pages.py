@@ -45,6 +45,8 @@ def _where_to_answer(puzzle: Puzzle) -> str:
 
 def _demands(problem: Problem) -> list[str]:
     demands = [f"It must be right for {problem.conditions}."] if problem.conditions else []
+    if problem.job.rules:
+        demands.append(problem.job.rules)
     for budget in problem.budgets:
         limits = "; ".join(
             f"{most:,} {MEASURES[name].label}" for name, most in budget.limits.items()

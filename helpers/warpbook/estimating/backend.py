@@ -10,8 +10,9 @@ import numpy as np
 
 from warpbook.backend import Launch, Shape
 from warpbook.by_hand.variables import fill
+from warpbook.compiler.defines import Defines
 from warpbook.compiler.signature import Signature
-from warpbook.compiler.source import read_source
+from warpbook.compiler.source import Folders, read_source
 from warpbook.errors import TooLargeError
 from warpbook.estimating.arrays import UndoLog
 from warpbook.estimating.card import H100, h100_rates
@@ -108,10 +109,14 @@ def estimate(
     shared_mem: int = 0,
     cooperative: bool = False,
     variables: Mapping[str, Any] | None = None,
+    *,
+    include: Folders = (),
+    defines: Defines | None = None,
 ) -> Estimate:
     """The time of a launch on an H100, and its limit. The arrays are left as they were."""
     with Estimator() as estimator:
-        kernels = estimator.kernels(estimator.compile(read_source(path), [kernel_name]))
+        source = read_source(path, include, defines=defines)
+        kernels = estimator.kernels(estimator.compile(source, [kernel_name]))
         for name, values in (variables or {}).items():
             fill(kernels[kernel_name], name, values)
         kernels[kernel_name](grid, block, args, shared_mem, cooperative)

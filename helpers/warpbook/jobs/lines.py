@@ -67,7 +67,7 @@ class LineJob(Job):
         return None
 
     def hard_cases(self, like: Case) -> Sequence[Case]:
-        return self._cases(like, self.hard_lines(like), "hard values")
+        return self.cases_of(like, self.hard_lines(like), "hard values")
 
     def extreme_cases(self, like: Case, tile: Tile) -> Sequence[Case]:
         length = like.shape[self.axis]
@@ -89,9 +89,9 @@ class LineJob(Job):
             for place in places
             if (line := self.extreme_at(like, place))
         }
-        return self._cases(like, lines, "the largest value in different positions")
+        return self.cases_of(like, lines, "the largest value in different positions")
 
-    def _cases(self, like: Case, lines: Mapping[str, Line], about: str) -> Sequence[Case]:
+    def cases_of(self, like: Case, lines: Mapping[str, Line], about: str) -> Sequence[Case]:
         alone = [self._with_lines(like, 1, name, [line]) for name, line in lines.items()]
         if len(like.shape) == 1 or not lines:
             return alone

@@ -1,6 +1,6 @@
 """Softmax, and the jobs that are built on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,15 +53,23 @@ def _finite_lines(like: Case) -> dict[str, Line]:
         "values that rise from -20 to 20": lambda rng, n: np.linspace(-20, 20, n) + rng.random(n),
         "values that fall from 20 to -20": lambda rng, n: np.linspace(20, -20, n) + rng.random(n),
         "-inf in the first and last third": masked,
+        "one 0, and the rest near -13": edited(normal(-13, 0.3), 0, lambda n: n // 2),
     }
 
 
 class _Exponentials(LineJob):
+    def long_cases(self, like: Case) -> Sequence[Case]:
+        """Each term is too small to change a 1, and together they do."""
+        line = edited(normal(-19, 0.3), 0, lambda n: 0)
+        return self.cases_of(like, {"one 0, and the rest near -19": line}, "many tiny terms")
+
     def extreme_at(self, like: Case, place: int) -> Line:
         return edited(normal(), _FAR_ABOVE, lambda n: place)
 
 
 class Softmax(_Exponentials):
+    rules = "An input of -inf gives 0. A NaN, a +inf, or nothing but -inf makes every output NaN."
+
     def __init__(self, axis: int = -1) -> None:
         self.axis = axis
 
@@ -120,14 +128,18 @@ class BlockwiseTile(_Exponentials):
 
 class CrossEntropy(_Exponentials):
     def inputs_around(self, rng: np.random.Generator, x: np.ndarray) -> Inputs:
-        """Labels point at finite values, and in the last two rows at the two ends."""
+        """A label points at a lone -inf, or at a finite value: in the last rows, at an end."""
         preference = rng.random(x.shape)
         preference[-2:, 0] = 2
         preference[-1, -1] = 3
-        return {"x": x, "labels": (preference * np.isfinite(x)).argmax(axis=1).astype(np.int32)}
+        preference *= np.isfinite(x)
+        is_masked = x == -np.inf
+        preference[is_masked & (is_masked.sum(axis=1, keepdims=True) == 1)] = 4
+        return {"x": x, "labels": preference.argmax(axis=1).astype(np.int32)}
 
     def hard_lines(self, like: Case) -> Mapping[str, Line]:
-        return _finite_lines(like) | _ONE_NAN
+        masked = {"-inf at the label": edited(normal(), -np.inf, lambda n: n // 2)}
+        return _finite_lines(like) | _ONE_NAN | masked
 
     def outputs(self, inputs: Inputs) -> dict[str, Output]:
         return {"out": Output(inputs["x"].shape[:1])}

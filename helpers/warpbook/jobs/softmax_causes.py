@@ -199,6 +199,7 @@ def _sum_only(mismatch: Mismatch) -> str:
     )
     row = _lines(mismatch, mismatch.wrong).any(axis=1).argmax()
     total = got[row].sum()
-    if want.shape[1] > 1 and total > 0 and np.allclose(got[row], total * want[row], 1e-2, 1e-30):
+    is_scaled = np.allclose(got[row], total * want[row], 1e-2, 2.0**-125)
+    if want.shape[1] > 1 and total > 0 and abs(total - 1) > 1e-5 and is_scaled:
         return f"The outputs are in the right proportions, but they sum to {total:.6g} and not 1."
     return ""

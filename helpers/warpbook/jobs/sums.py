@@ -45,13 +45,15 @@ def exact_fractions(scale: float, signs: tuple[int, ...]) -> Line:
 
 SUM_LINES = {
     "fractions of both signs": exact_fractions(1, (-1, 1, 1)),
-    "fractions and zeros": edited(exact_fractions(1, (1,)), 0, lambda n: slice(1, n, 3)),
+    "fractions and zeros": edited(exact_fractions(1, (1,)), 0, lambda n: np.arange(n) % 7 % 3 == 1),
     "negative values near -1e18": exact_fractions(2.0**60, (-1,)),
     "values near 1e-18": exact_fractions(2.0**-60, (1,)),
     "one NaN": edited(normal(), np.nan, lambda n: n // 3),
+    "+inf at the end": edited(exact_fractions(1, (1,)), np.inf, lambda n: n - 1),
 }
 _MAX_LINES = {
     "negative values": normal(-100),
+    "negative values and one 0": edited(normal(-100), 0, lambda n: n // 2),
     "values near -3e38": normal(-0.9 * LARGEST, 1e36),
     "values that differ in the last bit": lambda rng, n: 1 + rng.permutation(n) * 2 * EPSILON,
     "nothing but -inf": constant(-np.inf),

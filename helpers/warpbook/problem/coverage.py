@@ -17,6 +17,7 @@ from warpbook.problem.user_code import call_by_name
 _PAST_16_BITS = 66_001
 _LARGE = (1 << 22) + 1
 _MOST_THREADS = 1024
+_MODEST_TRIPS = 200
 _SHORT = 5
 _SHORTEST_RAGGED = 37
 _PACK = 4  # floats in the widest access
@@ -98,6 +99,8 @@ class _Variant:
         yield self.case([1] * len(tile), block, Depth.SEARCHED)
         yield self.ragged(block, 2, 2, Depth.SEARCHED)
         like = self.ragged(block, 2, 2, Depth.ANSWER)
+        if self.conditions.reach is Reach.GRID_STRIDE:  # so few that some threads make two trips
+            like = self.case([3 * tile[0] + 3], block, Depth.ANSWER, blocks=2)
         shape = [1] * len(tile)
         shape[self.job.axis] = _SHORT
         short = self.case(shape, block, Depth.ANSWER)
@@ -122,6 +125,7 @@ class _Variant:
         block, tile = self.usual_block, self.tile(self.usual_block)
         step = self.conditions.multiple_of
         shapes = {tuple(length + offset for length in tile) for offset in (-step, 0, 1)}
+        shapes.add(tuple(3 * length for length in tile))
         shapes |= {(short,) * len(tile) for short in (2, 3)}
         cases = (self.case(shape, block, Depth.ANSWER) for shape in sorted(shapes))
         yield from {case.shape: case for case in cases}.values()
@@ -154,6 +158,9 @@ class _Variant:
             like = self.case([blocks * tile + 1], block, Depth.ANSWER, blocks=blocks)
             yield replace(like, depth=Depth.SEARCHED) if block == 32 else like
             yield from self._ends_and_middle(like)
+        # And more than a byte counts, or any block has threads.
+        block, blocks = min(self.blocks, key=lambda each: abs(_threads(each or 1) - 32)), 1100
+        yield self.case([blocks * self.tile(block)[0]], block, Depth.ANSWER, blocks=blocks)
 
     def _many_tiles(self) -> Iterator[Case]:
         """More than any block has threads, in case one block gathers their results."""
@@ -206,6 +213,8 @@ class _Variant:
                 shorter[along] = max(1101, 131 * self.tile(block)[along] + 3)
                 yield from self._with_extremes(self.case(shorter, block, Depth.ANSWER))
             yield from self._with_extremes(like)
+            if self._trips(like, block) <= _MODEST_TRIPS:
+                yield from self.job.long_cases(like)
         large = self.case([_LARGE] if rank == 1 else [1025, 2047], self.blocks[-1], Depth.CARD)
         if self._trips(large, self.blocks[-1]) <= _PAST_16_BITS:
             yield from self.job.covering_cases(large, self.tile(self.blocks[-1]))

@@ -22,6 +22,11 @@ class Host:
         self._kernels = kernels
         self._allocate = allocate
 
+    @property
+    def xp(self) -> Any:
+        """The array library of this run. A check runs host code in the simulator, GPU or not."""
+        return next(iter(self._kernels.values())).backend.xp
+
     def kernel(self, name: str) -> Kernel:
         try:
             return self._kernels[name]

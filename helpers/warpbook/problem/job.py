@@ -54,6 +54,8 @@ class Mismatch:
 class Job(ABC):
     axis: int = -1
     """The axis along which the elements of a result meet."""
+    rules: str = ""
+    """What counts as right at the edges, for the task to state."""
 
     @abstractmethod
     def typical(self, rng: np.random.Generator, case: Case) -> Inputs:
@@ -78,6 +80,10 @@ class Job(ABC):
     def covering_cases(self, like: Case, tile: Tile) -> Sequence[Case]:
         """The fewest cases which show that every thread of the block takes part."""
         return (like,)
+
+    def long_cases(self, like: Case) -> Sequence[Case]:
+        """Hard values that take a long input, of which each thread gets a modest share."""
+        return ()
 
     def rounding_case(self, like: Case) -> Case:
         """One whose result changes with the order of the arithmetic."""

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from warpbook.compiler.defines import Defines
 from warpbook.compiler.source import Source, read_source
 from warpbook.dtypes import dtype_of
 from warpbook.errors import ProblemError
@@ -53,6 +54,7 @@ class Problem:
         flops: Callable[..., float] | None = None,
         kernels: Sequence[str] = (),
         include: Sequence[Path | str] = (),
+        defines: Defines | None = None,
         arch: int = 0,
     ) -> None:
         """docs/own-kernels.md describes each of these."""
@@ -76,6 +78,7 @@ class Problem:
         self.ladder = self._ladder(timed_sizes, library, flops)
         self.kernels = tuple(_listed("kernels", kernels))
         self.include = tuple(Path(folder).absolute() for folder in _listed("include", include))
+        self.defines = defines
         self.confine: Path | None = None
         """The only folder, beside `include`, that the file may take headers from."""
         self.arch = arch
@@ -95,7 +98,7 @@ class Problem:
         return other
 
     def read(self) -> Source:
-        return read_source(self.path, include=self.include, confine=self.confine)
+        return read_source(self.path, self.include, self.confine, self.defines)
 
     @cached_property
     def cases(self) -> list[Case]:

@@ -195,7 +195,10 @@ class BadAddress:
                 f"on a multiple of {width}."
             )
         for name, factor in self._factors.items():
-            if factor * size % width:
+            # Whole steps of it must be what moved an aligned address off its alignment.
+            steps = np.arange(1, self.byte // max(factor * size, 1) + 1)[:width]
+            rests = self.region.start + self.byte - steps * factor * size
+            if self.region.start % width == 0 and factor > 0 and (rests % width == 0).any():
                 return (
                     f"The index multiplies by `{name}`, which is {factor:,}, and "
                     f"{plural(factor, 'element')} take {plural(factor * size, 'byte')}."

@@ -1,8 +1,8 @@
 """The orders in which a launch can run. A card may choose any of them.
 
-Only atomic and volatile accesses can tell one order from another, unless there is a race. So
-threads run in step up to such an access, and take turns from there. Each turn costs a pass over
-the code, so there are few of them, however large the grid: threads that share a turn stay in step.
+Without a race, only atomic and volatile accesses and __activemask() can tell one order from
+another. So threads run in step up to such an access, and take turns from there. Each turn costs a
+pass over the code, so there are few of them: threads that share a turn stay in step.
 """
 
 from dataclasses import dataclass
@@ -44,6 +44,14 @@ class Schedule:
         if self.order == Order.DESCENDING:
             return np.arange(threads)[::-1]
         return rng.permutation(threads) if self.order == Order.SEEDED else None
+
+    def lanes_together(self, lanes: np.ndarray) -> np.ndarray:
+        """For each lane, a mask of those that it may meet in __activemask()."""
+        if self.order == Order.IN_STEP:
+            return np.full(lanes.size, 0xFFFFFFFF, np.uint32)
+        if self.order == Order.SEEDED:  # the even lanes, and the odd
+            return (0x55555555 << lanes % 2).astype(np.uint32)
+        return (0xFFFF << lanes // 16 * 16).astype(np.uint32)
 
 
 def _block_turns(blocks: int) -> np.ndarray:

@@ -107,7 +107,8 @@ class _Faults:
             found, certain = self._run(self.module.optimized, other)
             if found and not certain:
                 certain, _ = self._run(self.module.debug, other)
-            yield _seen(certain, other.label)
+            split = ", where __activemask() names only a part of the warp, as it may"
+            yield _seen(certain, other.label + (split if self.talk.reads_active_mask else ""))
         if others:
             yield _seen(self._launch_again([schedule, *others]), _IN_A_SECOND_LAUNCH)
 

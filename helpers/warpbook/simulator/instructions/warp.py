@@ -215,6 +215,9 @@ def bind_active_mask(instruction: Instruction, machine: "Machine") -> Action:
     def run(group: Group) -> None:
         active = np.zeros(group.machine.slots, BOOL)
         active[group.threads] = True
-        write(group, instruction.outputs[0], _lane_masks(active)[group.warps], None)
+        together = group.machine.schedule.lanes_together(group.threads & 31)
+        for observer in group.machine.observers:
+            observer.active_mask(group)
+        write(group, instruction.outputs[0], _lane_masks(active)[group.warps] & together, None)
 
     return run

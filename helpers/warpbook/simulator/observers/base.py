@@ -51,6 +51,9 @@ class Observer:
     def warp_collective(self, call: "Call", is_barrier: bool) -> None:
         """A shuffle, vote or the like; `is_barrier` for __syncwarp."""
 
+    def active_mask(self, group: "Group") -> None:
+        """The group asks which lanes happen to be with it."""
+
     def fence(self, group: "Group", fence: "Fence") -> None:
         """__threadfence, or the like."""
 

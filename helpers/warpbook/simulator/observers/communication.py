@@ -19,12 +19,13 @@ class Communication(Observer):
         self._modes: dict[ArrayInfo, set[AccessMode]] = defaultdict(set)
         """The atomic and volatile accesses to each array."""
         self._plain: set[ArrayInfo] = set()
+        self.reads_active_mask = False
         self.waits: Counter[str | Fence] = Counter()
         """The threads that passed each kind of barrier and fence. Optimizing keeps these."""
 
     @property
     def communicates(self) -> bool:
-        return any(map(_order_matters, self._modes.values()))
+        return self.reads_active_mask or any(map(_order_matters, self._modes.values()))
 
     @property
     def may_hand_over(self) -> bool:
@@ -42,6 +43,9 @@ class Communication(Observer):
     def warp_collective(self, call: Call, is_barrier: bool) -> None:
         if is_barrier:
             self.waits["warp"] += call.threads.size
+
+    def active_mask(self, group: Group) -> None:
+        self.reads_active_mask = True
 
     def fence(self, group: Group, fence: Fence) -> None:
         self.waits[fence] += group.threads.size
