@@ -255,6 +255,46 @@ def test_a_file_that_does_not_compile_gives_the_compilers_words(step):
     assert "does not compile" in repr(step(kernel("out[t] = y;")))
 
 
+def test_dynamic_shared_memory_may_end_in_part_of_an_element(step):
+    body = "extern __shared__ char raw[];\n((float*)raw)[t] = x[t];\nif (!t) raw[33] = 1;\nout[t] = x[t];"
+    launch = lambda cu, out, x: cu.kernel("k")(1, 8, (out, x), shared_mem=34)  # noqa: E731
+    assert writes(step(kernel(body), launch=launch).replay, "raw")[0][3][:2] == ["3", "1"]
+
+
+def test_a_write_to_another_blocks_shared_memory_goes_to_that_block(step):
+    body = """__shared__ float s[4];
+        auto cluster = cooperative_groups::this_cluster();
+        cluster.sync();
+        cluster.map_shared_rank(s, 1 - blockIdx.x)[t] = x[i ^ 4];
+        cluster.sync();
+        out[i] = s[t];"""
+    text = kernel(body, "#include <cooperative_groups.h>\n").replace(
+        " k(", " __cluster_dims__(2) k("
+    )
+    replay = step(text, grid=2).replay
+    touches = (touch for each in replay.steps for touch in each.touches)
+    stores = (t for t in touches if replay.arrays[t.array].name == "s" and t.values is not None)
+    owners = {(t.threads[0], *t.owners.tolist()) for t in stores}
+    assert owners == {(0, 1, 1, 1, 1), (32, 0, 0, 0, 0)}
+
+
+@needs_chromium
+def test_an_element_leads_to_the_launch_that_wrote_it(step, tmp_path):
+    from playwright.sync_api import expect
+
+    def twice(cu, out, x):
+        between = cu.empty(8, np.float32)
+        cu.kernel("k")(1, 8, (between, x))
+        cu.kernel("k")(1, 8, (out, between))
+
+    step(kernel("out[t] = x[t] + 1;"), launch=twice).save(tmp_path / "steps.html")
+    with browser_page((tmp_path / "steps.html").as_uri()) as page:
+        expect(page.locator("#happened")).to_contain_text("Launch 2 of 2")
+        page.locator("[title='x[5] = 10']").click()
+        expect(page.locator("#happened")).to_contain_text("Launch 1 of 2")
+        expect(page.locator("#happened")).to_contain_text("Thread 5 read x[5], wrote out[5]")
+
+
 @needs_chromium
 def test_the_page_in_a_browser(step, tmp_path):
     from playwright.sync_api import expect

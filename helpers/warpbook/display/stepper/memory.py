@@ -30,8 +30,8 @@ class FollowedArray:
         self._touched: list[np.ndarray] = []
         self._rows: dict[int, int] = defaultdict(lambda: len(self._rows))
         """Each owner's row in the next two."""
-        self._data = np.zeros((0, info.type.size), np.uint8)
-        self._unset = np.zeros((0, info.type.size), bool)
+        size = info.type.size + info.dtype.itemsize  # dynamic memory may end in part of an element
+        self._data, self._unset = np.zeros((0, size), np.uint8), np.zeros((0, size), bool)
         if snapshot:
             self._data, self._unset = snapshot.data[None].copy(), snapshot.unset[None].copy()
 
