@@ -117,6 +117,14 @@ def test_a_loop_that_cannot_be_sampled_is_refused(cu, monkeypatch):
         wb.estimate(path, "k", 1, 1, (np.zeros(1, np.float32),))
 
 
+def test_a_wait_for_a_block_that_was_left_out_is_not_called_endless(cu):
+    path = cu(
+        "__global__ void k(volatile int* done) { if (blockIdx.x) while (!done[blockIdx.x - 1]); done[blockIdx.x] = 1; }"
+    )
+    with pytest.raises(TooLargeError, match="not in the sample"):
+        wb.estimate(path, "k", 4096, 1, (np.zeros(4096, np.int32),))
+
+
 def test_a_launch_that_a_card_refuses_has_no_estimate(cu):
     path = cu(
         "__global__ void k(float* x) { __shared__ float s[10000]; s[threadIdx.x] = 1; __syncthreads(); *x = s[1]; }"

@@ -18,6 +18,7 @@ from warpbook.estimating.machine_code import MachineCode, machine_code
 from warpbook.estimating.meter import MAX_EFFORT, AtomicTurns, Meter, TooLongError
 from warpbook.estimating.reuse import find_reuse
 from warpbook.estimating.work import ArrayUse, HotSpots, Work
+from warpbook.findings import Kind
 from warpbook.occupancy import occupancy
 from warpbook.simulator import batches
 from warpbook.simulator.blocks import BasicBlock, FlowGraph
@@ -73,19 +74,24 @@ class Sampler:
         try:
             batches.run(machine, [meter], together=True)
         except TooLongError:
-            raise TooLargeError(
-                f"{self._signature.name} runs too long to estimate, at line {machine.line}. Only "
-                "a loop that counts evenly up to a bound can be sampled, and a block cannot wait "
-                "for one that is not in the sample. Try a smaller input."
-            ) from None
+            raise self._too_long(machine.line) from None
         finally:
             meter.loops.close()
         findings = list(machine.findings.values())
+        if not choice.is_whole and any(each.kind == Kind.ENDLESS for each in findings):
+            raise self._too_long(machine.line)  # it may wait for a block that was left out
         if findings and meter.loops.jumped:  # the skipped trips may have had something to set up
             return self._measure(choice, may_jump=False)
         if findings:
             raise KernelError("\n".join(map(str, findings)), findings)
         return meter
+
+    def _too_long(self, line: int) -> TooLargeError:
+        return TooLargeError(
+            f"{self._signature.name} runs too long to estimate, at line {line}. Only a loop that "
+            "counts evenly up to a bound can be sampled, and a block cannot wait for one that is "
+            "not in the sample. Try a smaller input."
+        )
 
     def _scale(self, meter: Meter, choice: Choice, geometry: Geometry) -> Work:
         name, weights = self._signature.name, choice.weights
