@@ -38,8 +38,6 @@ class MemoryAccess(Event):
     offsets: np.ndarray
     """Each thread's first byte, in the copy of the array that it sees."""
     width: int
-    sector_offset: int
-    """Bytes from the start of a 32-byte sector to that of the array."""
     address: int
     """Of the array. It tells apart two that have one name."""
     owners: np.ndarray
@@ -48,6 +46,11 @@ class MemoryAccess(Event):
     """A row of bytes for each thread: what is there after the access. None if it was dropped."""
     unset: np.ndarray | None = None
     """Like `data`: the bytes that come from a value that nothing set."""
+
+    @property
+    def sector_offset(self) -> int:
+        """Bytes from the start of a 32-byte sector to that of the array."""
+        return self.address % 32
 
     @property
     def is_dropped(self) -> bool:

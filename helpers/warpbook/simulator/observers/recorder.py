@@ -172,7 +172,6 @@ class Recorder(Observer):
             array=self.array_of(region),
             offsets=offsets[chosen],
             width=mode.width,
-            sector_offset=region.start % 32,
             address=region.start,
             owners=self._owners(access)[chosen],
         )
