@@ -124,7 +124,7 @@ class ArrayTable {
 
   rowName(row) {
     if (this.isFolded) return this.rows > 1 ? (row * this.columns) / this.array.fields.length : "";
-    return cellName(this.array, row * this.columns).slice(this.array.name.length).match(/\d+/g).slice(0, this.array.shape.length - 1).join(",");
+    return unravel(row, this.array.shape.slice(0, -1)).join(",");
   }
 
   cellElement(cell) {
@@ -166,7 +166,8 @@ class ArrayTable {
 class ArrayTables {
   constructor(run, onCell) {
     this.run = run;
-    const arrays = run.arrays.filter(isTable).sort((a, b) => SPACE_ORDER.indexOf(a.space) - SPACE_ORDER.indexOf(b.space));
+    const rank = (array) => SPACE_ORDER.indexOf(array.space);
+    const arrays = run.arrays.filter(isTable).sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
     this.tables = arrays.map((array) => new ArrayTable(run, array, onCell));
     byId("arrays").append(...this.tables.map((table) => table.root));
   }

@@ -165,18 +165,19 @@ function isTable(array) {
   return array.space !== "local" || array.shape.length > 0 || array.cells > 8;
 }
 
+/** An element's indexes. The first takes whatever lies outside the array. */
+function unravel(number, shape) {
+  if (shape.length < 2) return [number];
+  const outer = Math.floor(number / shape.at(-1));
+  return [...unravel(outer, shape.slice(0, -1)), number - outer * shape.at(-1)];
+}
+
 function cellName(array, cell) {
-  let number = Math.floor(cell / array.fields.length);
+  const number = Math.floor(cell / array.fields.length);
   const isInside = cell >= 0 && cell < array.cells;
   if (array.is_argument && !isInside) return `${array.name}[${number}]`;
   const path = isInside ? array.fields[cell % array.fields.length] : "";
-  const indexes = [];
-  for (const length of array.shape.slice(1).reverse()) {
-    const outer = Math.floor(number / length);
-    indexes.unshift(number - outer * length);
-    number = outer;
-  }
-  if (array.shape.length || number) indexes.unshift(number);
+  const indexes = array.shape.length || number ? unravel(number, array.shape) : [];
   const subscript = indexes.length ? `[${indexes.join(array.is_argument ? ", " : "][")}]` : "";
   return array.name + subscript + path;
 }
