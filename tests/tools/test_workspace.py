@@ -86,6 +86,23 @@ def test_init_after_an_upgrade_renews_only_untouched_files(workspace, monkeypatc
             )
 
 
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_init_brings_a_new_lesson_and_keeps_edited_cells(workspace, monkeypatch, is_edited):
+    name = Path("notebooks/01_add_10.ipynb")
+    notebook = json.loads((workspace / name).read_bytes())
+    notebook["cells"][1]["execution_count"] = 1
+    notebook["cells"].append({"cell_type": "code", "source": "mine = 1" if is_edited else ""})
+    (workspace / name).write_text(mine := json.dumps(notebook))
+    assert layout.lay_out(workspace).kept == [name]  # the lesson is still the same
+
+    files = handout.course_files(own_course(), solutions=True)
+    files[name] = files[name].replace(b"Add 10", b"Add ten")
+    monkeypatch.setattr(handout, "course_files", lambda *_, **__: files)
+    changes = layout.lay_out(workspace)
+    assert changes.renewed == [name] and (workspace / name).read_bytes() == files[name]
+    assert [(workspace / each).read_text() for each in changes.set_aside] == [mine] * is_edited
+
+
 def test_init_keeps_files_that_it_never_handed_out(tmp_path):
     (mine := tmp_path / "notebooks/01_add_10.ipynb").parent.mkdir()
     mine.write_text("mine")

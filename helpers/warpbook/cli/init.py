@@ -21,7 +21,7 @@ def init(
         typer.Option(help="Whether it gets the solutions. A later init keeps to the choice."),
     ] = None,
 ) -> None:
-    """Lay out a workspace, or renew the files in it that you have not edited."""
+    """Lay out a workspace, or renew its lessons and the files that you have not edited."""
     from warpbook.workspace.layout import lay_out
 
     changes = lay_out(folder, load_course(course) if course else None, solutions=solutions)
@@ -32,6 +32,8 @@ def init(
         removed = plural(len(changes.removed), "unedited file")
         parts.append(Text(f"Removed {removed} that the course no longer hands out."))
     parts += [FileLink("Kept your edited ", folder.absolute() / name) for name in changes.kept]
+    for name in changes.set_aside:
+        parts.append(FileLink("A lesson is new. Your edited one is now ", folder.absolute() / name))
     if not changes.has_solutions:
         parts.append(Text("It has no solutions."))
         if changes.course.is_ours:

@@ -40,11 +40,14 @@ _EXPLANATIONS = {
         " <limits>, <tuple>, <type_traits> and <utility>, each after its #include. The rest of"
         " the standard library runs only on the host)"
     ),
-    'namespace "(at|c10|torch)[:\\w]*" has no member|PackedTensorAccessor|::TensorInfo': (
-        " (NVRTC cannot read PyTorch's headers. A kernel has at::Half, at::BFloat16, at::acc_type"
-        " and the usual macros. For a tensor or an accessor, pass a pointer and the sizes)"
+    'namespace "(at|c10|torch)[:\\w]*" has no member': (
+        " (NVRTC cannot read PyTorch's headers. A kernel has at::Half, at::BFloat16, at::acc_type,"
+        " the accessors and the usual macros)"
     ),
-    'identifier "curand': " (cuRAND is not installed: pass in an array of random numbers)",
+    'identifier "curand': (
+        " (cuRAND's device functions need `#include <curand_kernel.h>`, which comes with the"
+        " package nvidia-curand, or nvidia-curand-cu12)"
+    ),
     'identifier "cu(blas|dnn|fft|sparse|solver)': " (only the host can call this library)",
     'source file "crt/': " (it comes with the package nvidia-cuda-crt, or nvidia-cuda-nvcc-cu12)",
     'source file "cupy/': " (it comes with CuPy, which is not installed)",

@@ -1,4 +1,4 @@
-"""`warpbook init`: lay out a workspace, or renew the files in it that the learner never touched."""
+"""`warpbook init`: lay out a workspace, or renew its lessons and the files never touched."""
 
 import contextlib
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any
 from warpbook.course.course import CHAPTERS_FOLDER, Course, is_course, load_course, own_course
 from warpbook.course.puzzle import SOLUTIONS_FOLDER, STARTERS_FOLDER
 from warpbook.files import write_whole
-from warpbook.workspace import handout, store
+from warpbook.workspace import handout, lessons, store
 from warpbook.workspace.folder import Workspace, WorkspaceError
 from warpbook.workspace.handout import Files
 from warpbook.workspace.passes import sha256
@@ -27,6 +27,8 @@ class Changes:
     """Never edited, and no longer part of the course."""
     kept: list[Path] = field(default_factory=list)
     """Edited by the learner, and left as they are."""
+    set_aside: list[Path] = field(default_factory=list)
+    """Copies of edited notebooks, whose place a newer lesson has taken."""
 
 
 def lay_out(root: Path, course: Course | None = None, *, solutions: bool | None = None) -> Changes:
@@ -98,12 +100,21 @@ def _withdraw(root: Path, files: Files, handed_out: HandedOut, changes: Changes)
 
 def _hand_out(root: Path, files: Files, handed_out: HandedOut, changes: Changes) -> None:
     for name, content in files.items():
-        path = root / name
+        path, entry = root / name, {"sha256": sha256(content)}
         present = path.read_bytes() if path.exists() else None
-        if present not in (None, content) and not _is_untouched(root, name, handed_out):
-            changes.kept.append(name)
-            continue
+        is_lesson = name.suffix == ".ipynb"
+        if present is not None and present != content and not _is_untouched(root, name, handed_out):
+            old = handed_out.get(name.as_posix(), {})
+            is_outdated = is_lesson and old.get("sha256") not in (None, entry["sha256"])
+            text = lessons.text_hash(present) if is_outdated else None
+            if text is None:
+                changes.kept.append(name)
+                continue
+            if not lessons.was_only_run(text, old.get("text")):
+                changes.set_aside.append(lessons.set_aside(path).relative_to(root))
         if present != content:
             write_whole(path, content)
             (changes.added if present is None else changes.renewed).append(name)
-        handed_out[name.as_posix()] = {"sha256": sha256(content)}
+        if is_lesson:
+            entry["text"] = lessons.text_hash(content) or ""
+        handed_out[name.as_posix()] = entry
