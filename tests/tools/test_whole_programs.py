@@ -163,6 +163,30 @@ def test_pytorch_s_random_state_is_a_seed_and_an_offset(cu):
     assert out[0] == 42
 
 
+def test_a_program_for_one_system_with_graphics_and_cufft(cu):
+    path = cu("""#include <cuda_gl_interop.h>
+        #include <cufft.h>
+        #if defined(_WIN32)
+        #include <windows.h>
+        #elif !defined(__linux__)
+        #error no such system
+        #endif
+        __global__ void k(cufftComplex* z) { *z = cuCmulf(*z, *z); }
+        int main() {}""")
+    z = np.array([1 + 2j], "c8")
+    wb.simulate(path, "k", 1, 1, (z,))
+    assert z[0] == -3 + 4j
+
+
+def test_headers_may_hold_more_than_one_file_can(cu, tmp_path):
+    for number in range(5):
+        (tmp_path / f"{number}.h").write_text("//" + " " * 1_000_000)
+    includes = [f'#include "{tmp_path}/{number}.h"\n' for number in range(5)]
+    assert len(read_source(cu("".join(includes[:4]))).files) == 5
+    with pytest.raises(CompileError, match="The limit is 4,194,304"):
+        read_source(cu("".join(includes)))
+
+
 def test_a_plain_file_is_not_taken_apart(cu):
     path = cu("__global__ void a() { oops; }\n__global__ void b() {}")
     assert failure(path, "b")[0].lines == (1,)

@@ -1,5 +1,6 @@
 """Leaves out a program's host code, and then whatever fails that the named kernels do not need."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from warpbook.compiler.log import LEFT_OUT, Diagnostic, read_diagnostics
 from warpbook.compiler.outline import OPERATOR, Form
 from warpbook.compiler.program import Part, Program
 from warpbook.compiler.signature import arguments_in, name_expressions, plain_name
-from warpbook.compiler.tokens import bare_code, words
+from warpbook.compiler.tokens import DIRECTIVE, bare_code, words
 
 MAX_ROUNDS = 8
 _PATIENT_ROUNDS = 3
@@ -19,7 +20,7 @@ _PATIENT_ROUNDS = 3
 def compile_pruned(
     texts: Mapping[str, str], names: Sequence[str], options: Sequence[str]
 ) -> nvrtc.Output:
-    texts, left_out = _without_unusable_headers(texts)
+    texts, left_out = _without_unusable_headers(_as_on_linux(texts))
     stand_ins = headers.stand_ins(left_out, words("\n".join(texts.values())))
     program = Program(texts, "\n".join(bare_code(path.read_text()) for path in stand_ins))
     kernels = [part for name in names for part in program.holding(plain_name(name))]
@@ -48,6 +49,17 @@ def compile_pruned(
             break
         dropped |= more
     return replace(output, log=output.log + _notes(output, dropped, failed))
+
+
+def _as_on_linux(texts: Mapping[str, str]) -> dict[str, str]:
+    """NVRTC names no system, and some programs stop at that. A -D would reach CUDA's headers."""
+
+    def make_true(directive: re.Match[str]) -> str:
+        if not directive["word"].startswith(("if", "elif")):
+            return directive[0]
+        return re.sub(r"\b__(linux|unix)(__)?\b", "__CUDACC__", directive[0])
+
+    return {file: DIRECTIVE.sub(make_true, text) for file, text in texts.items()}
 
 
 def _without_unusable_headers(texts: Mapping[str, str]) -> tuple[dict[str, str], set[str]]:

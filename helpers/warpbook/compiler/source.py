@@ -24,6 +24,7 @@ from warpbook.files import course_root, is_file
 from warpbook.findings import Finding, Kind
 
 MAX_SOURCE_BYTES = 1 << 20
+MAX_BYTES_WITH_HEADERS = 4 << 20  # a bundled maths library is often over 1 MiB
 
 Folders = Path | str | Sequence[Path | str]
 
@@ -149,11 +150,16 @@ class _Reader:
         self._aliases[main.resolve()] = _alias(main.name)
         files, size = [], 0
         for path in self._paths:  # which grows as headers are found
-            size += path.stat().st_size
-            if size > MAX_SOURCE_BYTES:
+            own_size = path.stat().st_size
+            if own_size > MAX_SOURCE_BYTES:
+                raise _refusal(
+                    f"{path.name} holds {own_size:,} bytes. The limit is {MAX_SOURCE_BYTES:,}."
+                )
+            size += own_size
+            if size > MAX_BYTES_WITH_HEADERS:
                 raise _refusal(
                     f"{main.name} and its headers hold {size:,} bytes or more. "
-                    f"The limit is {MAX_SOURCE_BYTES:,}."
+                    f"The limit is {MAX_BYTES_WITH_HEADERS:,}."
                 )
             text = _read_text(path)
             alias = self._aliases[path.resolve()]
