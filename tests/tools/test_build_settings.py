@@ -73,3 +73,12 @@ def test_parameters_choose_an_overload(cu, name, more, value):
 def test_an_overloaded_name_lists_the_choices(cu):
     with pytest.raises(CompileError, match=r'"k\(float\* out\)" or "k\(float\* out, int value\)"'):
         wb.load(cu(OVERLOADS), "k")
+
+
+def test_pytorch_s_halves_work_under_the_macros_of_its_builds(cu):
+    path = cu("""#include <torch/extension.h>
+        __global__ void k(at::Half* x) { *x = *x * float(at::BFloat16(1.5f)); }""")
+    off = ("HALF_OPERATORS", "HALF_CONVERSIONS", "BFLOAT16_CONVERSIONS", "HALF2_OPERATORS")
+    x = np.array([3], np.float16)
+    wb.simulate(path, "k", 1, 1, (x,), defines={f"__CUDA_NO_{each}__": 1 for each in off})
+    assert x[0] == 4.5

@@ -26,6 +26,14 @@
 
 namespace c10 {
 
+// PyTorch's builds turn off the casts of CUDA's own types.
+__device__ inline __half narrow(float value, __half) { return __float2half(value); }
+__device__ inline __nv_bfloat16 narrow(float value, __nv_bfloat16) {
+  return __float2bfloat16(value);
+}
+__device__ inline float widen(__half value) { return __half2float(value); }
+__device__ inline float widen(__nv_bfloat16 value) { return __bfloat162float(value); }
+
 // A 16-bit float that computes in float. With its own kind or an integer it rounds the result.
 // With a float or a double it does not: the built-in operators serve there.
 template <class Native>
@@ -33,9 +41,9 @@ struct alignas(2) ShortFloat {
   unsigned short x;
 
   ShortFloat() = default;
-  __device__ ShortFloat(float value) : ShortFloat(Native(value)) {}
+  __device__ ShortFloat(float value) : ShortFloat(narrow(value, Native())) {}
   __device__ ShortFloat(const Native& value) { memcpy(&x, &value, 2); }
-  __device__ operator float() const { return float(native()); }
+  __device__ operator float() const { return widen(native()); }
   __device__ operator Native() const { return native(); }
 
   __device__ Native native() const {
