@@ -82,3 +82,20 @@ def test_an_array_that_does_not_fit_is_refused(cu, out, complaint):
     args = (out, np.zeros((1, 4), "f4"), 0, np.zeros(1, "f4"))
     with pytest.raises(ArgumentError, match=complaint):
         wb.simulate(cu(KERNELS), SCALE, 1, 4, args)
+
+
+@pytest.mark.parametrize(("extra_rows", "passes"), [(0, True), (1, False)])
+def test_a_problem_takes_accessors(cu, extra_rows, passes):
+    def launch(cu, out, x, by):
+        cu.kernel("row_scale<float>")(len(x) + extra_rows, 32, (out, x, 0, by))
+
+    problem = wb.Problem(
+        cu(KERNELS),
+        launch=launch,
+        reference=lambda x, by: x * by[:, None],
+        inputs=lambda rng, n: {"x": rng.random((n, 5), "f4"), "by": rng.random(n, "f4")},
+        sizes=[3],
+    )
+    report = wb.check(problem)
+    assert report.passed == passes
+    assert ("Out of bounds at line 7" in str(report)) != passes

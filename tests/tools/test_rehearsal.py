@@ -176,3 +176,13 @@ def test_a_capture_puts_the_simulation_off_and_lifts_no_refusal(cu, card, rehear
             kernel(1, 9, (out, x))
     kernel(1, 8, (out, x))
     assert rehearsed == [9, 8]
+
+
+def test_an_accessor_is_rehearsed_with_its_strides(cu):
+    path = cu("""#include <torch/extension.h>
+        __global__ void k(torch::PackedTensorAccessor32<float, 1> x) { x[threadIdx.x] += 1; }""")
+    kernel, memory = wb.load(path, "k"), ones(8)
+    with pytest.raises(KernelError, match="Nothing was run"):
+        kernel(1, 3, (memory[:4:2],))
+    kernel(1, 3, (memory[:6:2],))
+    assert memory.tolist() == [2, 1, 2, 1, 2, 1, 1, 1]

@@ -178,6 +178,13 @@ def test_a_program_for_one_system_with_graphics_and_cufft(cu):
     assert z[0] == -3 + 4j
 
 
+def test_a_function_s_address_is_a_number(cu):
+    path = cu("__global__ void k(int* out, int (*f)(int)) { *out = f ? f(1) : 7; }")
+    out = np.zeros(1, "i4")
+    wb.simulate(path, "k", 1, 1, (out, 0))
+    assert out[0] == 7
+
+
 def test_headers_may_hold_more_than_one_file_can(cu, tmp_path):
     for number in range(5):
         (tmp_path / f"{number}.h").write_text("//" + " " * 1_000_000)

@@ -103,6 +103,8 @@ template <class T>
 constexpr unsigned long long kCode<T*> = kPointer | Pointee<T>::value;
 template <class T>
 constexpr unsigned long long kCode<const T*> = kConst | kCode<T*>;
+template <class Result, class... Parameters>  // a function's address is no array
+constexpr unsigned long long kCode<Result (*)(Parameters...)> = Code<'u', 8>::value;
 
 template <unsigned long long... Each>
 struct Codes {};
