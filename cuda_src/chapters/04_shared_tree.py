@@ -183,7 +183,7 @@ PUZZLES = [
             reference=Reduce(starts_at_zero=True),
             sizes=[digits(64, threads=64)],
             conditions=replace(EIGHT_EACH, threads=powers_of_two(least=64, most=256)),
-            budget=Budget(8192, barriers=12, atomics=4, busiest=40),
+            budget=Budget(8192, barriers=12, **TREE),
             picture=digits(64, threads=64),
             view="flow",
             timed_sizes=SUM,

@@ -226,3 +226,80 @@ def test_host_code_that_does_not_fit_is_reported(cu, changes, says):
 def test_a_path_in_place_of_a_problem_is_told_about_problems(cu):
     with pytest.raises(LookupError, match=r"pass a wb\.Problem"):
         wb.check(str(cu(TRANSPOSE, "homework.cu")))
+
+
+@pytest.mark.parametrize(("factor", "passes"), [("0.1f", True), ("0.1001f", False)])
+def test_each_field_of_a_struct_has_its_own_tolerance(cu, factor, passes):
+    path = cu(f"""
+        struct Body {{ float x[2], v; int id; }};
+        __global__ void move(Body* p) {{ p[threadIdx.x].x[1] += {factor} * p[threadIdx.x].v; }}
+    """)
+
+    def inputs(rng, n):
+        p = np.zeros(n, [("x", "f4", 2), ("v", "f4"), ("id", "i4")])
+        p["x"], p["v"], p["id"] = rng.random((n, 2)), rng.random(n), range(n)
+        return {"p": p}
+
+    def reference(p):
+        p["x"][:, 1] += 0.1 * p["v"]
+        return {"p": p}
+
+    def launch(cu, p):
+        cu.kernel("move")(1, p.size, (p,))
+
+    report = wb.check(
+        wb.Problem(path, launch=launch, reference=reference, inputs=inputs, sizes=[99])
+    )
+    assert report.passed == passes
+    assert passes or ("p.x[0, 1] is" in str(report) and "is allowed" in str(report))
+
+
+@pytest.mark.parametrize(
+    ("body", "reference", "x", "passes"),
+    [
+        ("x[i] > 0.1f ? x[i] : 0", lambda x: np.where(x > 0.1, x, 0), [0.1, 0.5], True),
+        ("x[i] >= 0.1f ? 1 : 0", lambda x: np.where(x > 0.1, x, 0), [0.1, 0.5], False),
+        ("x[i] + 0.5f", lambda x: x, [4e6, 4.1e6], False),
+    ],
+)
+def test_choosing_and_moving_values(cu, body, reference, x, passes):
+    def inputs(rng, n):
+        return {"x": np.resize(np.float32(x), n)}
+
+    problem = for_each(cu, "float* out, const float* x", f"out[i] = {body};", reference, inputs)
+    assert wb.check(problem).passed == passes
+
+
+def test_a_tolerance_for_integers_is_the_error_itself(cu):
+    def passes(error, **more):
+        body = f"out[i] = x[i] + {error};"
+        problem = for_each(
+            cu,
+            "int* out, const int* x",
+            body,
+            lambda x: x,
+            lambda rng, n: {"x": rng.integers(100, 999, n, np.int32)},
+            **more,
+        )
+        return wb.check(problem).passed
+
+    assert [passes(1), passes(1, tolerance=1), passes(2, tolerance=1)] == [False, True, False]
+
+
+@pytest.mark.parametrize("tolerance", [lambda want: None, lambda want: np.ones(7)])
+def test_a_faulty_tolerance_function_is_named(cu, tolerance):
+    with pytest.raises(ProblemError, match="tolerance function"):
+        wb.check(transposing(cu(TRANSPOSE), reference=lambda x: 2 * x.T, tolerance=tolerance))
+
+
+@pytest.mark.parametrize(
+    ("timed", "sizes"), [([64, 256], [64, 256]), ([(64, 32), (128, 256)], [2048, 32768])]
+)
+def test_sizes_that_are_tuples_can_be_timed(cu, timed, sizes):
+    problem = transposing(
+        cu(TRANSPOSE),
+        inputs=lambda rng, size: {"x": rng.standard_normal((size[0], size[1]), np.float32)},
+        sizes=[(3, 5)],
+        timed_sizes=timed,
+    )
+    assert [row["size"] for row in wb.bench(problem).rows()] == sizes

@@ -52,6 +52,12 @@ JOBS = {
         serial_sum,
         lambda x: x[1:].sum(),
     ),
+    "a sum of tenths": (
+        lambda rng: np.full(1000, 0.1, F32),
+        lambda x: x.sum(),
+        serial_sum,
+        lambda x: x[1:].sum(),
+    ),
     "a scan": (normal(3000), lambda x: x.cumsum(), np.add.accumulate, lambda x: halved(x).cumsum()),
     "a matrix product": (
         normal(40, 300),

@@ -12,6 +12,7 @@ from warpbook.findings import Finding, Kind
 from warpbook.problem.cases import Case, Inputs
 from warpbook.problem.elements import element, first, number, region
 from warpbook.problem.job import Job, Mismatch, NoEvidenceError, Outputs
+from warpbook.problem.structs import by_field
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def _has_nan(values: np.ndarray) -> bool:
 def _first_mismatch(
     job: Job, inputs: Inputs, outputs: Outputs, rerun: Callable[[Inputs], Outputs]
 ) -> Mismatch | None:
+    outputs = by_field(outputs)
     for name, want in job.expected(inputs).items():
         wrong = job.wrong(name, inputs, outputs[name], want)
         if wrong.any():

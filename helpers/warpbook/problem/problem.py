@@ -1,6 +1,7 @@
 """A Problem: all that it takes to check, draw and time a kernel."""
 
 import copy
+import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from warpbook.problem.conditions import Conditions
 from warpbook.problem.coverage import derive_cases
 from warpbook.problem.host import Launcher
 from warpbook.problem.job import Job
-from warpbook.problem.ladder import Ladder
+from warpbook.problem.ladder import Ladder, Random
 from warpbook.problem.reference import ReferenceJob, Tolerance
 from warpbook.problem.user_code import call_by_name, takes
 
@@ -49,7 +50,7 @@ class Problem:
         first_step: Step | None = None,
         picture: Size | Case | None = None,
         view: str = "threads",
-        timed_sizes: Sequence[int] | Ladder = (),
+        timed_sizes: Sequence[Size] | Ladder = (),
         library: Callable[..., Any] | None = None,
         flops: Callable[..., float] | None = None,
         kernels: Sequence[str] = (),
@@ -154,7 +155,7 @@ class Problem:
 
     def _ladder(
         self,
-        sizes: Sequence[int] | Ladder,
+        sizes: Sequence[Size] | Ladder,
         library: Callable[..., Any] | None,
         flops: Callable[..., float] | None,
     ) -> Ladder | None:
@@ -162,16 +163,23 @@ class Problem:
             return sizes
         if not isinstance(self.job, ReferenceJob):
             return None
-        if not all(isinstance(size, numbers.Integral) for size in _listed("timed_sizes", sizes)):
-            raise ProblemError(f"timed_sizes is {sizes!r}. It takes whole numbers.")
-        job = self.job
+        shapes = [_case("timed_sizes", size).shape for size in _listed("timed_sizes", sizes)]
+        by_product = {math.prod(shape): shape for shape in shapes}
+        job, rank = self.job, len(self.listed_cases[0].shape) if self.listed_cases else 1
+        are_tuples = any(len(shape) > 1 for shape in shapes)
+
+        def inputs(random: Random, size: Size) -> Inputs:
+            if not isinstance(size, tuple):
+                size = by_product[size] if are_tuples and size in by_product else (size,) * rank
+            return job.typical(np.random.default_rng(0), sized(size))
+
         ladder = Ladder(
             self.name,
             self.name,
-            sorted(map(int, sizes)),
-            lambda random, size: job.typical(np.random.default_rng(0), sized(size)),
+            sorted(by_product),
+            inputs,
             library_name="library",
-            axis="size",
+            axis="product of the sizes" if are_tuples else "size",
             flops=flops,
         )
         if library is None:

@@ -8,12 +8,15 @@ import numpy as np
 
 from warpbook.errors import ProblemError
 from warpbook.problem.cases import Case, Inputs
-from warpbook.problem.job import Job, Output, Outputs, is_inexact, widened
+from warpbook.problem.elements import first
+from warpbook.problem.job import EPSILON, Job, Mismatch, Output, Outputs, is_inexact, widened
+from warpbook.problem.structs import as_structs, by_field
 from warpbook.problem.tolerance import rounding_allowance
 from warpbook.problem.user_code import call_by_name, explained
 
 Tolerance = float | Callable[..., Any]
 
+_NEAR_MISS = 10_000  # times the tolerance
 _VARIADIC = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
 
 
@@ -50,26 +53,64 @@ class ReferenceJob(Job):
         return outputs
 
     def expected(self, inputs: Inputs) -> Outputs:
-        plain, exact = self._evaluate(inputs), self._evaluate_in_double(inputs)
+        plain, exact = self._fields(inputs), self._fields_in_double(inputs)
         # An index or a count is what the input's own type gives: rounding may decide it.
-        chosen = {name: exact[name] if is_inexact(v.dtype) else v for name, v in plain.items()}
-        return {name: v.reshape(np.shape(inputs.get(name, v))) for name, v in chosen.items()}
+        return {name: exact[name] if is_inexact(v.dtype) else v for name, v in plain.items()}
+
+    def wrong(self, name: str, inputs: Inputs, got: np.ndarray, want: np.ndarray) -> np.ndarray:
+        wrong = super().wrong(name, inputs, got, want)
+        if not wrong.any():
+            return wrong
+        if not is_inexact(got.dtype):
+            if self._tolerance is None or self._has_floats(inputs):
+                return wrong
+            return np.asarray(abs(got.astype(float) - want) > self.tolerance(name, inputs, want))
+        # A comparison or a floor can fall the other way in float64. Then the reference as it was
+        # written is right too.
+        plain = widened(self._fields(inputs)[name])
+        is_plain = np.isfinite(plain) & (widened(got) == plain)
+        return np.asarray(wrong & ~is_plain)
 
     def tolerance(self, name: str, inputs: Inputs, want: np.ndarray) -> Any:
         if callable(self._tolerance):
-            with explained("tolerance"):
-                return call_by_name(self._tolerance, {"want": want, **inputs})
+            with explained("The tolerance function, which must give a number for each element,"):
+                allowed = call_by_name(self._tolerance, {"want": want, **inputs})
+                return np.broadcast_to(allowed + 0.0, want.shape)
         if self._tolerance is not None:
-            return self._tolerance * (1 + abs(want))
+            return self._tolerance * (1 + abs(want) if is_inexact(want.dtype) else 1)
 
-        def evaluate(changed: Inputs) -> np.ndarray:
-            return self._evaluate(changed)[name].reshape(want.shape)
+        def evaluate(fields: Inputs) -> np.ndarray:
+            return self._fields(as_structs(fields, inputs))[name]
 
-        return rounding_allowance(evaluate, inputs, want, self.outputs(inputs)[name].dtype)
+        fields = by_field(inputs)
+        return rounding_allowance(evaluate, fields, want, self._fields(inputs)[name].dtype)
 
-    def _evaluate_in_double(self, inputs: Inputs) -> Outputs:
+    def cause(self, mismatch: Mismatch) -> str:
+        """No cause, but a near miss may be the tolerance's fault."""
+        if not is_inexact(mismatch.got.dtype):
+            return ""
+        index, want = first(mismatch.wrong), mismatch.want
+        tolerances = self.tolerance(mismatch.name, mismatch.inputs, want)
+        allowed = np.broadcast_to(tolerances, want.shape)[index]
+        error = abs(widened(mismatch.got) - want)[index]
+        if not error <= _NEAR_MISS * (allowed or EPSILON * abs(want[index])):
+            return ""
+        return (
+            f"That is off by {error:.2g}, where {allowed:.2g} is allowed. If the kernel rounds in "
+            "ways that the reference does not, give the Problem a tolerance."
+        )
+
+    def _has_floats(self, inputs: Inputs) -> bool:
+        return any(is_inexact(each.dtype) for each in self._fields(inputs).values())
+
+    def _fields(self, inputs: Inputs) -> Outputs:
+        results = self._evaluate(inputs).items()
+        return by_field({name: v.reshape(np.shape(inputs.get(name, v))) for name, v in results})
+
+    def _fields_in_double(self, inputs: Inputs) -> Outputs:
+        doubles = {name: widened(value) for name, value in by_field(inputs).items()}
         try:
-            results = self._evaluate({name: widened(value) for name, value in inputs.items()})
+            results = self._fields(as_structs(doubles, inputs))
         except ProblemError as error:
             message = f"{error} It ran on the inputs as they are, but not in float64."
             raise ProblemError(message) from error

@@ -18,6 +18,7 @@ Evaluate = Callable[[Inputs], np.ndarray]
 _DRAWS = 4
 _NUDGE = 2.0**-12  # small enough to follow the slope, and large enough that a jump counts little
 _JITTER = 2.0**-7  # moves every rounding, and hardly moves the size of its error
+_ENOUGH_TO_TELL = 16
 _ROUNDINGS = 8  # in a formula of a few operations, or a library function
 
 
@@ -30,10 +31,16 @@ def rounding_allowance(
     coarsest = max(map(_epsilon, [dtype, *floats]))
     working = min(coarsest, EPSILON)  # 16-bit values are expected to be summed in float32
     scale = abs(want) + _sensitivity(evaluate, exact, want, rng)
-    roundings = _ROUNDINGS + 2 * _terms(evaluate, exact, want) ** 0.5
+    terms = _terms(evaluate, exact, want)
+    # The errors of a long sum mostly cancel, unless the same fraction is added again and again.
+    growth = terms / 2 if any(map(_repeats_fractions, inputs.values())) else 2 * terms**0.5
+    roundings = _ROUNDINGS + growth
     allowance = (roundings * working + 2 * _epsilon(dtype)) * scale
     if coarsest <= EPSILON:
         own = _own_rounding(evaluate, inputs, rng)
+        follows_the_inputs = floats and evaluate(exact).itemsize > dtype.itemsize
+        if follows_the_inputs and want.size >= _ENOUGH_TO_TELL and not own.any():
+            allowance = np.zeros(want.shape)  # it only moves or chooses values
         # Where terms cancel, one element rounds luckily and its neighbour does not.
         allowance += _ROUNDINGS * own + 2 * own.max(where=own > allowance, initial=0)
     number = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
@@ -46,6 +53,13 @@ def _holds_floats(value: Any) -> bool:
     return isinstance(value, np.ndarray) and is_inexact(value.dtype)
 
 
+def _repeats_fractions(value: Any) -> bool:
+    if not _holds_floats(value) or value.itemsize == 2:
+        return False
+    distinct = np.unique(value)
+    return bool(10 * distinct.size <= value.size and (distinct != np.round(distinct)).any())
+
+
 def _epsilon(dtype: np.dtype) -> float:
     return float(ml_dtypes.finfo(dtype).eps) / 2  # type: ignore[no-untyped-call]
 
@@ -55,6 +69,8 @@ def _moved(inputs: Inputs, by: float, rng: np.random.Generator) -> Inputs:
     for name, value in inputs.items():
         if _holds_floats(value):
             moved[name] = (value * (1 + by * rng.standard_normal(value.shape))).astype(value.dtype)
+        elif isinstance(value, float | np.floating):
+            moved[name] = type(value)(value * (1 + by * rng.standard_normal()))
     return moved
 
 
