@@ -57,7 +57,8 @@ def _lines(mismatch: Mismatch, array: np.ndarray) -> np.ndarray:
 
 
 def _filled(mismatch: Mismatch, value: float) -> np.ndarray:
-    return np.full_like(mismatch.inputs["x"], value)
+    x: np.ndarray = mismatch.inputs["x"]
+    return np.full_like(x, value)
 
 
 def _ignores_its_input(mismatch: Mismatch) -> str:

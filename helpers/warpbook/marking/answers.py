@@ -68,6 +68,8 @@ def _refusal(puzzle: Puzzle, source: Source, own: list[SourceFile], folder: Path
 def _remarks(
     puzzle: Puzzle, source: Source, own: list[SourceFile], answer: Answer
 ) -> Iterator[str]:
+    for path in answer.unmarked:
+        yield f"There is also {path.as_posix()}, which was not marked."
     if own:
         yield f"It includes the student's own {_names(own)}."
     shared = [file for file in source.files[1:] if file not in own]

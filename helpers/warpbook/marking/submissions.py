@@ -23,6 +23,8 @@ class Answer:
     """The student's copy of the course's headers, which is never used."""
     others: tuple[Path, ...] = ()
     """Files of the same name, where none is in the usual place to settle which is meant."""
+    unmarked: tuple[Path, ...] = ()
+    """Files of the same name in a workspace, outside its puzzles' folder."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,22 @@ class Submission:
             paths = self._named(puzzle) or [self.root / puzzle.file.name]
             return Answer(paths[0], paths[0].parent, headers, tuple(paths[1:]))
         paths = [usual] if os.path.lexists(usual) else self._named(puzzle) or [usual]
-        return Answer(paths[0], puzzles, headers, tuple(paths[1:]))
+        unmarked = [
+            path.relative_to(self.root)
+            for path in self._files
+            if path.name == puzzle.file.name and not path.is_relative_to(puzzles)
+        ]
+        return Answer(paths[0], puzzles, headers, tuple(paths[1:]), tuple(unmarked))
 
     def _named(self, puzzle: Puzzle) -> list[Path]:
-        return [path for path in self._files if path.name == puzzle.file.name]
+        if not _is_workspace(self.root):
+            return [path for path in self._files if path.name == puzzle.file.name]
+        puzzles = _files_under(self.root / PUZZLES_FOLDER)
+        return [path for path in puzzles if path.name == puzzle.file.name]
 
     @cached_property
     def _files(self) -> list[Path]:
-        top = self.root / PUZZLES_FOLDER if _is_workspace(self.root) else self.root
-        return [folder / name for folder, _, names in _walk(top) for name in sorted(names)]
+        return _files_under(self.root)
 
 
 def find_class(folder: Path) -> list[Submission]:
@@ -112,6 +121,10 @@ def _is_workspace(folder: Path) -> bool:
     puzzles = folder / PUZZLES_FOLDER
     is_folder = os.path.isdir(puzzles)  # noqa: PTH112  (False for one that is shut)
     return is_folder and not puzzles.is_symlink() and not puzzles.parent.is_symlink()
+
+
+def _files_under(top: Path) -> list[Path]:
+    return [folder / name for folder, _, names in _walk(top) for name in sorted(names)]
 
 
 def _walk(top: Path) -> Iterator[tuple[Path, list[str], list[str]]]:

@@ -50,8 +50,8 @@ class Schedule:
         if self.order == Order.IN_STEP:
             return np.full(lanes.size, 0xFFFFFFFF, np.uint32)
         if self.order == Order.SEEDED:  # the even lanes, and the odd
-            return (0x55555555 << lanes % 2).astype(np.uint32)
-        return (0xFFFF << lanes // 16 * 16).astype(np.uint32)
+            return np.asarray(0x55555555 << lanes % 2, np.uint32)
+        return np.asarray(0xFFFF << lanes // 16 * 16, np.uint32)
 
 
 def _block_turns(blocks: int) -> np.ndarray:
