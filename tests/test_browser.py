@@ -53,6 +53,20 @@ def run_in_new_cell(page, code):
     page.keyboard.press("Control+Enter")
 
 
+def run_in_new_terminal(page, command):
+    """In the lesson's pane, once the shell has shown its prompt."""
+    frames = []
+    page.on(
+        "websocket", lambda socket: socket.on("framereceived", lambda sent: frames.append(sent))
+    )
+    page.locator(".lm-TabBar-addButton").locator("visible=true").first.click()
+    with page.expect_websocket(lambda socket: "terminals" in socket.url) as terminal:
+        page.locator(".jp-LauncherCard", has_text="Terminal").click()
+    while not any("stdout" in str(frame) for frame in frames):
+        terminal.value.wait_for_event("framereceived")
+    page.locator(".xterm-helper-textarea").press_sequentially(f"{command}\n")
+
+
 def test_one_key_leads_from_an_edit_to_its_verdict(workspace, tmp_path):
     with lab(tmp_path) as (server, url), browser_page(url) as page:
         sockets = psutil.Process(server.pid).net_connections()
@@ -125,9 +139,5 @@ def test_a_reset_shows_in_the_editor_and_loses_no_text(workspace, tmp_path):
         expect_reset("// before a command")
 
         type_at_todo(page, "// before a terminal")
-        page.locator(".lm-TabBar-addButton").locator("visible=true").first.click()
-        with page.expect_websocket(lambda socket: "terminals" in socket.url) as terminal:
-            page.locator(".jp-LauncherCard", has_text="Terminal").click()
-        terminal.value.wait_for_event("framereceived", lambda frame: "stdout" in frame)
-        page.locator(".xterm-helper-textarea").press_sequentially("warpbook reset add_10\n")
+        run_in_new_terminal(page, "warpbook reset add_10")
         expect_reset("// before a terminal")
