@@ -181,7 +181,7 @@ PUZZLES = [
             reference=Reduce(starts_at_zero=False),
             conditions=IN_PACKS,
             budget=Budget(sized(8192, blocks=2), float_atomics=0, atomics=4),
-            picture=digits(12, threads=32, blocks=3),
+            picture=digits(384, threads=32, blocks=3),
             timed_sizes=SUM,
             repeatable=True,
         ),

@@ -16,6 +16,7 @@ from warpbook.problem.problem import Problem
 from warpbook.simulator.backend import SIMULATED_TARGETS
 
 _LONG_CASE = 60_000  # elements
+_last_check: list[tuple[Problem, Report]] = []
 
 
 def check(problem: Problem) -> Report:
@@ -23,7 +24,17 @@ def check(problem: Problem) -> Report:
     notes: list[str] = []
     report = check_on(problem, on_gpu.usable_device(problem.arch, notes))
     report.notes[:0] = notes
+    _last_check[:] = [(problem, report)]
     return report
+
+
+def latest_report(problem: Problem) -> Report:
+    """That of the last check, if it was of this problem and this text. Else a simulated one."""
+    for checked, report in _last_check:
+        ours, theirs = (vars(each) | {"cases": None} for each in (problem, checked))
+        if ours == theirs and report.source and report.source.digest == problem.read().digest:
+            return report
+    return check_on(problem, None)
 
 
 def check_on(
@@ -106,7 +117,7 @@ def _run_on_device(report: Report, problem: Problem, device: Device, seed: int) 
         report.notes.append(
             f"Races and the budget were not checked{finding.where}. {finding.message}"
         )
-    report.findings, report.case, report.card = [], "", device.name
+    report.findings, report.failure, report.case, report.card = [], None, "", device.name
     if failure := on_gpu.run_cases(device, problem, report.device_builds, seed):
         _record(report, problem, failure)
         report.case += ", on the GPU"
@@ -116,4 +127,4 @@ def _run_on_device(report: Report, problem: Problem, device: Device, seed: int) 
 
 def _record(report: Report, problem: Problem, failure: Failure) -> None:
     report.findings, report.is_explained = failure.findings, failure.is_explained
-    report.case = problem.label(failure.case)
+    report.failure, report.case = failure, problem.label(failure.case)

@@ -28,6 +28,12 @@ class HostArray:
     wrong: np.ndarray
     unwritten: np.ndarray
     padding: np.ndarray
+    is_unchanged: bool
+    """An input that is as it began."""
+
+    @property
+    def is_wrong(self) -> bool:
+        return bool(self.wrong.any() or self.unwritten.any())
 
 
 class KeptSimulation(Simulation):
@@ -61,4 +67,6 @@ class KeptSimulation(Simulation):
             unwritten = self._result.unwritten.get(name, unwritten)
             wrong = self.problem.job.wrong(name, self._inputs, values, want) & ~unwritten
             want = want.astype(values.dtype)
-        return HostArray(name, host_address(values), values, want, wrong, unwritten, padding)
+        is_unchanged = name in self._inputs and values.tobytes() == self._inputs[name].tobytes()
+        address = host_address(values)
+        return HostArray(name, address, values, want, wrong, unwritten, padding, is_unchanged)

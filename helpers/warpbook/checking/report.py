@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from warpbook.checking.budgets import Cost
+from warpbook.checking.judging import Failure
 from warpbook.compiler.build import Build
 from warpbook.compiler.source import Source
 from warpbook.findings import Finding, Kind
@@ -28,6 +29,8 @@ class Report:
     """The one to fix next comes first."""
     case: str = ""
     """The case that the findings are about."""
+    failure: Failure | None = field(default=None, repr=False, compare=False)
+    """The same case and findings, to be run again."""
     is_explained: bool = True
     """False where the findings say what was seen, and nothing has shown why."""
     step_done: str = ""

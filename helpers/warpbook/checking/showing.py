@@ -1,10 +1,12 @@
 """Chooses the run that a picture or a replay shows. It never hides what a check found."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from warpbook.checking.check import latest_report
 from warpbook.checking.judging import Failure, judge
-from warpbook.checking.simulated import SimulatedCheck, Simulation
+from warpbook.checking.report import Status
+from warpbook.checking.simulated import Simulation
 from warpbook.compiler.build import Build
 from warpbook.findings import Kind
 from warpbook.problem.cases import Case, Depth
@@ -14,7 +16,7 @@ from warpbook.simulator.search import Search
 
 _STEADY_SEED = 0  # so that the numbers stay the same from edit to edit
 _FEW_ELEMENTS, _MOST_TRIES = 64, 12
-MOST_ELEMENTS = 20_000
+_MOST_TO_TRY, _MOST_ELEMENTS = 20_000, 150_000
 _STEPS_OF_AN_ENDLESS_RUN = 400_000
 
 
@@ -25,30 +27,36 @@ class Showing:
     schedule: Schedule = LOCKSTEP
     failure: Failure | None = None
     """The check's. Its case is `case` or fails in the same way, unless it is too large to show."""
+    over_budget: Case | None = None
+    """Where the answers are right, the case on which they cost too much."""
 
 
 def case_to_show(problem: Problem, builds: Sequence[Build], view: str = "threads") -> Showing:
     """The picture's own case, unless that hides how the check fails."""
-    seed = int(builds[0].source.digest, 16)
-    failure = _first_failure(problem, builds, seed)
-    if failure is None:
+    report, seed = latest_report(problem), int(builds[0].source.digest, 16)
+    failure = report.failure
+    if failure is None or report.status is Status.NOT_CHECKED:
         return Showing(_usual_case(problem, view))
-    is_wrong_answer = failure.findings[0].kind == Kind.WRONG_ANSWER
-    for schedule in (LOCKSTEP, *OTHER_SCHEDULES) if is_wrong_answer else (LOCKSTEP,):
-        for case, its_seed in _candidates(problem, failure.case, seed):
-            showing = Showing(case, its_seed, schedule, failure)
-            is_known = case is failure.case and not is_wrong_answer
-            if is_known or _fails_alike(problem, builds, showing, failure):
-                return showing
-    if failure.case.elements <= MOST_ELEMENTS:
+    kind = failure.findings[0].kind
+    if kind == Kind.BUDGET:  # the picture's case was chosen to show what the first budget limits
+        is_first = failure.case is problem.budgets[0].case
+        is_drawn = not is_first and _can_be_shown(failure)
+        case = failure.case if is_drawn else _usual_case(problem, view)
+        return Showing(case, over_budget=failure.case)
+    untried = problem.cases[report.simulated_cases :]
+    for showing in _candidates(problem, failure, untried, seed):
+        is_known = showing.case is failure.case and kind == Kind.ENDLESS  # and slow to find again
+        if is_known or _fails_alike(problem, builds, showing, failure):
+            return showing
+    if _can_be_shown(failure):
         return Showing(failure.case, seed, failure=failure)
     return Showing(_usual_case(problem, view), failure=failure)
 
 
-def _first_failure(problem: Problem, builds: Sequence[Build], seed: int) -> Failure | None:
-    check = SimulatedCheck(problem, builds, seed, explain=True)
-    small = (case for case in problem.cases if case.elements <= MOST_ELEMENTS)
-    return next(filter(None, map(check.run, filter(check.takes, small))), None)
+def _can_be_shown(failure: Failure) -> bool:
+    is_endless = failure.findings[0].kind == Kind.ENDLESS
+    most = _MOST_TO_TRY if is_endless else _MOST_ELEMENTS
+    return failure.case.depth is not Depth.CARD and failure.case.elements <= most
 
 
 def _usual_case(problem: Problem, view: str) -> Case:
@@ -57,17 +65,25 @@ def _usual_case(problem: Problem, view: str) -> Case:
     return problem.budgets[0].case if wants_more else problem.picture
 
 
-def _candidates(problem: Problem, failing: Case, seed: int) -> Iterator[tuple[Case, int]]:
-    yield problem.picture, _STEADY_SEED
-    if failing.elements > _FEW_ELEMENTS:
-        # The check has passed those before the failing one.
-        later = problem.cases[problem.cases.index(failing) :] if failing in problem.cases else []
-        most = min(failing.elements // 2, MOST_ELEMENTS)
-        smaller = [c for c in later if c.elements <= most and c.depth is Depth.SEARCHED]
+def _candidates(
+    problem: Problem, failure: Failure, untried: Sequence[Case], seed: int
+) -> Iterator[Showing]:
+    """The easiest to read come first."""
+    own, failing = (
+        Showing(problem.picture, failure=failure),
+        Showing(failure.case, seed, failure=failure),
+    )
+    yield own
+    if failure.case.elements > _FEW_ELEMENTS:
+        most = min(failure.case.elements // 2, _MOST_TO_TRY)
+        smaller = [c for c in untried if c.elements <= most and c.depth is Depth.SEARCHED]
         for case in sorted(smaller, key=lambda case: case.elements)[:_MOST_TRIES]:
-            yield case, seed
-    if failing.elements <= MOST_ELEMENTS:
-        yield failing, seed
+            yield replace(failing, case=case)
+    last = [failing] if _can_be_shown(failure) else []
+    yield from last
+    for showing in (own, *last):
+        for schedule in OTHER_SCHEDULES:
+            yield replace(showing, schedule=schedule)
 
 
 def _fails_alike(

@@ -24,6 +24,7 @@ SMALLEST_FONT = 7.0
 """In points."""
 
 _LINE_PIXELS = WIDTH * PIXELS_AN_INCH - 16
+_HINTING = 1.025  # letters are fitted to whole pixels, which may widen them
 _SHARPNESS = 2  # image pixels for each pixel of the page
 # In a dark theme, light and dark change places and hues stay. So no key may say "white" or "dark".
 _DARK_THEMES = ('[data-jp-theme-light="false"]', ".vscode-dark", 'html[theme="dark"]')
@@ -50,8 +51,8 @@ def _ems(text: str, weight: str) -> float:
 
 
 def text_pixels(text: str, points: float, weight: str = "normal") -> float:
-    """How wide one line is."""
-    return _ems(text, weight) * points * PIXELS_AN_INCH / 72
+    """How wide one line is at most."""
+    return _HINTING * _ems(text, weight) * points * PIXELS_AN_INCH / 72
 
 
 def wrapped(text: str, points: float, pixels: float = _LINE_PIXELS, weight: str = "normal") -> str:

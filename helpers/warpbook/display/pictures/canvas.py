@@ -1,95 +1,145 @@
-"""A blank figure to draw on, measured in cells, with y running downwards."""
+"""A figure that is filled from the top down, measured in the pixels of a page."""
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Ellipse, Patch, Rectangle
 
-from warpbook.display.figures import GREY, INK, literal, new_figure
+from warpbook.display import figures
+from warpbook.display.figures import GREY, INK, PIXELS_AN_INCH, literal, text_pixels, wrapped
+from warpbook.display.pictures.looks import FAINT, LOOKS, State
 
-_NARROWEST = 7.5
-_KEY_LETTERS_AN_INCH, _KEY_LINE_INCHES = 14, 0.165
+WIDTH = figures.WIDTH * PIXELS_AN_INCH - 12
+TALLEST = 440
+"""A little more than the desk has room for. It shrinks a picture by up to 15%."""
+SMALL, NORMAL = 7.5, 8.5
+"""Sizes of text, in points."""
+
+_MARGIN = 6
+_LEADING = 1.25 * PIXELS_AN_INCH / 72
+_LEGEND_LINE, _SWATCH = 17, 11
+
+Point = tuple[float, float]
+Box = tuple[float, float, float, float]
+"""Left, top, width and height."""
+
+
+def paragraph_height(text: str, size: float = SMALL, weight: str = "normal") -> float:
+    lines = len(wrapped(text, size, WIDTH, weight).splitlines())
+    return lines * size * _LEADING + 3 if lines else 0
+
+
+def fitting_size(text: str, pixels: float, largest: float) -> float:
+    """The size at which it fits, or 0 if it would be too small to read."""
+    size = min(largest, pixels / max(text_pixels(text, 1), 0.01))
+    return size if size >= figures.SMALLEST_FONT else 0
 
 
 class Canvas:
     def __init__(self) -> None:
-        self._figure = new_figure(1, 1)
-        self.axes: Axes = self._figure.subplots()
-        self.axes.set_axis_off()
+        self._figure = figures.new_figure(figures.WIDTH, 1)
+        self._figure.set_layout_engine("none")
+        self._axes = self._figure.add_axes((0, 0, 1, 1))
+        self._axes.set_axis_off()
+        self.top = 0.0
+        """Where the free part begins."""
+        self.reserved = 0.0
+        """For what will follow the view."""
 
-    def box(
+    @property
+    def room(self) -> float:
+        return TALLEST - 2 * _MARGIN - self.reserved - self.top
+
+    def box(self, box: Box, fill: str = "none", edge: str = GREY, weight: float = 0.6) -> None:
+        self._axes.add_artist(Rectangle(box[:2], *box[2:], fc=fill, ec=edge, lw=weight, zorder=2))
+
+    def element(
         self,
-        x: float,
-        y: float,
-        width: float = 1,
+        box: Box,
+        states: Iterable[State],
         fill: str = "white",
-        edge: str = GREY,
-        heavy: bool = False,
+        name: str = "",
+        *,
+        is_round: bool = False,
     ) -> None:
-        style: dict[str, Any] = (
-            {"linewidth": 2.5, "zorder": 4} if heavy else {"linewidth": 0.7, "zorder": 2}
-        )
-        self.axes.add_patch(Rectangle((x, y), width, 1, facecolor=fill, edgecolor=edge, **style))
+        """With a layer for each state. A layer's id, as in "wrong out[3]", is kept in an SVG."""
+        left, top, width, height = box
+        for state in (None, *states):
+            style: dict[str, Any] = {"fc": fill, "ec": GREY, "lw": 0.6, "zorder": 2}
+            if state:
+                style = {"fc": "none", "gid": f"{state.name.lower()} {name}"} | LOOKS[state]
+                style["lw"] = min(style.get("lw", 0), width / 6)
+            shape: Patch = Rectangle((left, top), width, height, **style)
+            if is_round:
+                shape = Ellipse((left + width / 2, top + height / 2), width, height, **style)
+            self._axes.add_artist(shape)
+            if state is State.UNREAD:
+                self.lines([((left, top + height), (left + width, top))], "#bbbbbb", 0.6, layer=3)
+
+    def lines(
+        self,
+        ends: Sequence[tuple[Point, Point]],
+        colour: str,
+        weight: float,
+        dashes: str = "-",
+        layer: int = 1,
+    ) -> None:
+        lines = LineCollection(ends, colors=colour, lw=weight, linestyles=dashes, zorder=layer)
+        self._axes.add_collection(lines, autolim=False)
 
     def text(
         self,
         x: float,
         y: float,
         text: str,
-        size: float = 9,
+        size: float = SMALL,
         align: str = "center",
         colour: str = INK,
+        **style: Any,
     ) -> None:
-        label = self.axes.text(
-            x, y, literal(text), ha=align, va="center", fontsize=size, color=colour, zorder=5
-        )
-        label.set_in_layout(False)
+        style = {"va": "center_baseline", "zorder": 6} | style
+        self._axes.text(x, y, literal(text), ha=align, fontsize=size, color=colour, **style)
 
-    def image(self, colours: np.ndarray, x: float, y: float, width: float, height: float) -> None:
-        extent = (x, x + width, y + height, y)
-        self.axes.imshow(colours, extent=extent, aspect="auto", interpolation="nearest")
-        self.frame(x, y, width, height, GREY)
+    def image(self, colours: np.ndarray, box: Box) -> None:
+        left, top, width, height = box
+        extent = (left, left + width, top + height, top)
+        self._axes.imshow(colours, extent=extent, aspect="auto", interpolation="nearest")
+        self.box(box)
 
-    def frame(self, x: float, y: float, width: float, height: float, edge: str = INK) -> None:
-        self.axes.add_patch(Rectangle((x, y), width, height, fill=False, edgecolor=edge, lw=0.9))
+    def paragraph(
+        self, text: str, size: float = SMALL, colour: str = FAINT, weight: str = "normal"
+    ) -> None:
+        if text:
+            lines = wrapped(text, size, WIDTH, weight)
+            self.text(0, self.top, lines, size, "left", colour, va="top", weight=weight)
+            self.top += paragraph_height(text, size, weight)
 
-    def key(
-        self,
-        x: float,
-        top: float,
-        sentences: Sequence[str],
-        width: float,
-        cell_inches: float,
-        row_inches: float | None = None,
-    ) -> float:
-        """Writes each on a line of its own, or on several. Returns where they end."""
-        letters = int(max(width * cell_inches, _NARROWEST) * _KEY_LETTERS_AN_INCH)
-        lines = [line for each in sentences for line in textwrap.wrap(each, letters)]
-        height = (len(lines) + 0.5) * _KEY_LINE_INCHES / (row_inches or cell_inches)
-        self.text(x, top + height / 2, "\n".join(lines), 9, "left", "#555555")
-        return top + height
+    def legend(self, states: Iterable[State]) -> None:
+        places = _legend_places(states)
+        for state, (x, y) in places.items():
+            self.element((x + 1, self.top + y + 2, _SWATCH, _SWATCH), [state], name="in the key")
+            self.text(x + _SWATCH + 5, self.top + y + 7.5, state.value, align="left")
+        self.top += legend_height(places)
 
-    def finish(
-        self,
-        left: float,
-        right: float,
-        bottom: float,
-        cell_inches: float,
-        row_inches: float | None = None,
-    ) -> Figure:
-        spare = max(_NARROWEST / cell_inches - (right - left), 0)
-        self.axes.set(xlim=(left - 0.1, right + spare + 0.1), ylim=(bottom, -0.1))
-        self._figure.set_size_inches(
-            (right + spare - left) * cell_inches + 0.2, bottom * (row_inches or cell_inches) + 0.3
-        )
+    def finish(self) -> Figure:
+        self._axes.set(xlim=(-_MARGIN, WIDTH + _MARGIN), ylim=(self.top + _MARGIN, -_MARGIN))
+        self._figure.set_figheight((self.top + 2 * _MARGIN) / PIXELS_AN_INCH)
         return self._figure
 
 
-def nothing_to_draw(reason: str) -> Figure:
-    canvas = Canvas()
-    canvas.text(0, 0.5, reason, 10, "left")
-    return canvas.finish(0, 1, 1, 0.5)
+def legend_height(states: Iterable[State]) -> float:
+    return max((y + _LEGEND_LINE for _, y in _legend_places(states).values()), default=0)
+
+
+def _legend_places(states: Iterable[State]) -> dict[State, Point]:
+    places, x, y = {}, 0.0, 0.0
+    for state in sorted({*states}, key=list(State).index):
+        width = _SWATCH + 5 + text_pixels(state.value, SMALL)
+        if x + width > WIDTH:
+            x, y = 0, y + _LEGEND_LINE
+        places[state] = (x, y)
+        x += width + 12
+    return places

@@ -1,124 +1,190 @@
 """How values flow from load to store, from barrier to barrier, and from shuffle to shuffle."""
 
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
+from itertools import pairwise
 
 from warpbook.checking.recording import Recording
-from warpbook.display.figures import BLUE, GREY, INK, RED
-from warpbook.display.pictures.canvas import Canvas, nothing_to_draw
-from warpbook.display.pictures.marks import MOST_COLUMNS, Mark, Role, Row, marks_of, traced
+from warpbook.display.figures import BLUE, GREY, INK, text_pixels
+from warpbook.display.pictures.canvas import (
+    NORMAL,
+    SMALL,
+    WIDTH,
+    Box,
+    Canvas,
+    fitting_size,
+    legend_height,
+    paragraph_height,
+)
+from warpbook.display.pictures.looks import ALARM, FAINT, State
+from warpbook.display.pictures.marks import MOST_COLUMNS, Mark, Row, marks_of, traced
 from warpbook.display.pictures.omissions import omissions
-from warpbook.display.pictures.values import UNSET
+from warpbook.findings import Kind
 from warpbook.simulator.access import AccessKind
 from warpbook.simulator.events import Event, MemoryAccess, Timeline, Wait, WaitKind
+from warpbook.words import plural
 
-_MOST_ROWS, _WARP = 24, 32
-_ROW_INCHES = 0.7
 _LOOKS = {
     "global": ("#f8dca3", "Orange squares are global memory."),
     "shared": ("#bfdff2", "Blue squares are shared memory."),
     "": ("#b5e3d3", "Circles are the lanes' registers."),
 }
-_REMARKS = {
-    Role.IDLE: "Grey values are constants, or no line leads from them to an output.",
-    Role.UNREAD: "Crossed squares were never read.",
-    Role.DROPPED: "Empty red squares are out of bounds or misaligned.",
-    Role.LEFT_OUT: "The mask leaves the red lanes out.",
-}
-
-Point = tuple[float, float]
+_TROUBLE = {State.FAULTY, State.OUTSIDE, State.WRONG}
+_FEW_COLUMNS, _WIDEST_COLUMN, _WIDEST_MARK = 20, 48, 38
+_TALLEST_ROW, _LEAST_ROW, _TALLEST_MARK = 46, 26, 19
+_NARROWEST_LABEL = 12  # in narrower marks, the digits of neighbours would run together
+_LAST_SENTENCES = 16
+"""Pixels for the part of the key that depends on the layout."""
 
 
-def draw(recording: Recording) -> Figure:
+def marks_the_fault(recording: Recording) -> bool:
+    marks = [] if recording.timeline is recording.optimized else marks_of(recording)
+    if not marks or any(mark.column >= MOST_COLUMNS for mark in marks):
+        return False
+    if any(host.unwritten.any() for host in recording.arrays):
+        return False
+    finding = recording.findings[0]
+    has_no_place = finding.location is None and finding.kind != Kind.WRONG_ANSWER
+    return has_no_place or any(_TROUBLE.intersection(mark.states) for mark in marks)
+
+
+def draw(canvas: Canvas, recording: Recording) -> None:
     timeline = recording.timeline
     if timeline is recording.optimized:
-        return nothing_to_draw('The kernel does not end, so it has no flow. Try view="threads".')
+        canvas.paragraph("The kernel does not end, so it has no flow.", NORMAL, INK)
+        return
     all_marks = marks_of(recording)
-    if not all_marks:
-        return nothing_to_draw("The kernel moved no values yet, so there is nothing to draw.")
-    all_rows = sorted({mark.row for mark in all_marks})
-    rows = {row: y + 0.6 for y, row in enumerate(all_rows[:_MOST_ROWS])}
-    marks = [mark for mark in all_marks if mark.column < MOST_COLUMNS and mark.row in rows]
-    width = int(max((mark.column for mark in marks), default=0)) + 1
-    cell = min(0.55, 9.5 / width)
-    canvas, size = Canvas(), min(62 * cell, 22)
-    places = {mark.node: (mark.column, rows[mark.row]) for mark in marks if mark.node is not None}
-    useful = {mark.node for mark in marks if mark.node is not None and mark.role == Role.USEFUL}
-    blue = traced(useful, timeline)
-    _draw_edges(canvas, timeline, places, blue, useful if width > 16 else {*places}, size)
-    for mark in marks:
-        _draw_mark(
-            canvas, mark, rows[mark.row], size, min(9, 26 * cell) if width <= _WARP + 8 else 0
+    marks = [mark for mark in all_marks if mark.column < MOST_COLUMNS]
+    if not marks:
+        canvas.paragraph(
+            "The kernel moved no values here, so there is nothing to draw.", NORMAL, INK
         )
-    _label_rows(canvas, rows, timeline.events, width, cell)
-    key = [" ".join(_LOOKS[space][1] for space in dict.fromkeys(mark.space for mark in marks))]
-    key += [words for role, words in _REMARKS.items() if any(m.role == role for m in marks)]
+        return
+    useful = {mark.node for mark in marks if mark.node is not None and mark.is_useful}
+    blue = traced(useful, timeline)
+    key = _key(marks, timeline, useful, blue)
+    if len(marks) < len(all_marks):
+        key.append(f"The picture is cut off at {MOST_COLUMNS} columns.")
+    room = canvas.room - paragraph_height(" ".join(key)) - _LAST_SENTENCES
+    room -= legend_height(state for mark in marks for state in mark.states)
+    all_rows = sorted({mark.row for mark in marks})
+    rows = _rows_that_fit(all_rows, marks, max(int(room // _LEAST_ROW), 3))
+    if len(rows) < len(all_rows):
+        key.append(f"It leaves out {plural(len(all_rows) - len(rows), 'row')}.")
+    marks = [mark for mark in marks if mark.row in rows]
+    pitch = min(_TALLEST_ROW, max(room / len(rows), _LEAST_ROW))
+    boxes = _lay_out(canvas, marks, rows, all_rows, timeline.events, pitch)
+    places = {mark.node: box for mark, box in boxes.items() if mark.node is not None}
+    is_wide = max(mark.column for mark in marks) >= 16
+    _draw_edges(canvas, timeline, places, blue, useful if is_wide else {*places})
+    are_labelled = [_draw_mark(canvas, mark, box) for mark, box in boxes.items()]
+    if not all(are_labelled):
+        key.append("Values that do not fit are left out.")
+    canvas.top += pitch * len(rows) + 4
+    canvas.legend(state for mark in marks for state in mark.states)
+    canvas.paragraph(" ".join(key))
+
+
+def _key(marks: list[Mark], timeline: Timeline, useful: set[int], blue: set[int]) -> list[str]:
+    spaces = {mark.space for mark in marks}
+    key = [words for space, (_, words) in _LOOKS.items() if space in spaces]
+    if any(not (mark.is_useful or mark.states) for mark in marks):
+        key.append("Grey values are constants, or no line leads from them to an output.")
     if timeline.steering & useful:
         key.append("Lines follow copies and arithmetic, not the branches that a value decides.")
     if blue != useful:
         key.append("The blue lines lead to the last output.")
-    if len(marks) < len(all_marks):
-        key.append(f"The picture is cut off at {MOST_COLUMNS} columns and {_MOST_ROWS} rows.")
-    key += omissions(timeline)
-    left, right = -0.5 - 1.9 / cell, width - 0.5 + 1 / cell
-    bottom = canvas.key(left, len(rows) + 0.2, key, right - left, cell, _ROW_INCHES)
-    return canvas.finish(left, right, bottom, cell, _ROW_INCHES)
+    return key + omissions(timeline)
 
 
-def _draw_mark(canvas: Canvas, mark: Mark, y: float, size: float, font: float) -> None:
-    is_red = mark.is_faulty or mark.role in (Role.DROPPED, Role.LEFT_OUT)
-    is_useful = mark.role == Role.USEFUL
-    edge = INK if is_useful else "#cccccc"
-    canvas.axes.plot(
-        mark.column,
-        y,
-        "s" if mark.space else "o",
-        ms=size,
-        mfc=_LOOKS[mark.space][0] if is_useful else "white",
-        mec=RED if is_red else edge,
-        mew=2.2 if is_red else 0.6,
-        zorder=4 if is_red else 3,
+def _rows_that_fit(rows: list[Row], marks: list[Mark], count: int) -> list[Row]:
+    """Those with a fault and the last, and then the others from the top."""
+    troubled = {mark.row for mark in marks if _TROUBLE.intersection(mark.states)}
+    return sorted(sorted(rows, key=lambda row: (row != rows[-1], row not in troubled))[:count])
+
+
+def _lay_out(
+    canvas: Canvas,
+    marks: list[Mark],
+    rows: list[Row],
+    all_rows: list[Row],
+    events: list[Event],
+    pitch: float,
+) -> dict[Mark, Box]:
+    """Draws the rows' names and dividers, and gives each mark its place."""
+    names = {row: row[1] or _row_name(events[row[0]]) for row in rows}
+    columns = int(max(mark.column for mark in marks) + 0.5) + 1
+    # Beside many columns there is no room for names, so they go above their rows.
+    is_beside = columns <= _FEW_COLUMNS
+    gutter = (
+        min(max(text_pixels(name, SMALL) for name in names.values()) + 8, 160) if is_beside else 0
     )
-    if mark.role == Role.UNREAD:
-        canvas.axes.plot(mark.column, y, "x", ms=size, mec="#cccccc", mew=0.6, zorder=3)
-    if font and mark.label:
-        colour = INK if is_useful else GREY
-        font = min(font, 1.6 * size / len(mark.label))
-        canvas.text(mark.column, y, mark.label, font, colour=RED if mark.label == UNSET else colour)
+    step, boxes = min((WIDTH - gutter) / columns, _WIDEST_COLUMN), {}
+    height = min(_TALLEST_MARK, pitch - 12)
+    for number, row in enumerate(rows):
+        top = canvas.top + pitch * (number + 1) - height
+        above, previous = top - (pitch - height) / 2, rows[number - 1] if number else row
+        divider = _divider(events[previous[0] : row[0] + 1]) if previous[0] >= 0 else ""
+        if all_rows.index(row) - all_rows.index(previous) > 1:
+            divider = "rows left out"
+        if divider:
+            canvas.lines([((0, above), (WIDTH, above))], GREY, 0.7, "--")
+        remark = divider if is_beside else ", then ".join(filter(None, (divider, names[row])))
+        clear = {"facecolor": "white", "edgecolor": "none", "pad": 0.4, "alpha": 0.85}
+        if remark:
+            x, align = (0, "left") if is_beside else (WIDTH, "right")
+            canvas.text(
+                x, above, remark, align=align, colour="#777777" if is_beside else FAINT, bbox=clear
+            )
+        if is_beside:
+            canvas.text(0, top + height / 2, names[row], align="left")
+        its_marks = [mark for mark in marks if mark.row == row]
+        gaps = [b - a for a, b in pairwise(sorted({mark.column for mark in its_marks}))]
+        room = step * min(gaps, default=columns)
+        needed = max(text_pixels(mark.label, NORMAL) for mark in its_marks) + 5
+        width = min(room - 1, max(needed, height + 2), max(_WIDEST_MARK, step - 1))
+        for mark in its_marks:
+            left = min(max(gutter + step * (mark.column + 0.5) - width / 2, 0), WIDTH - width)
+            tall = min(height, max(width, 12))
+            boxes[mark] = (left, top + (height - tall) / 2, width, tall)
+        if wrong := [mark for mark in its_marks if mark.wanted]:
+            _draw_wanted(canvas, wrong, boxes, room)
+    return boxes
+
+
+def _draw_wanted(canvas: Canvas, marks: list[Mark], boxes: dict[Mark, Box], room: float) -> None:
+    """All of a row's, or none."""
+    clear = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
+    size = min(fitting_size(mark.wanted, room, SMALL) for mark in marks)
+    for mark in marks if size else ():
+        (left, top, width, _), half = boxes[mark], text_pixels(mark.wanted, size) / 2
+        x = min(max(left + width / 2, half), WIDTH - half)
+        canvas.text(x, top - 7, mark.wanted, size, colour=ALARM, bbox=clear)
+
+
+def _draw_mark(canvas: Canvas, mark: Mark, box: Box) -> bool:
+    """Returns whether its value fits."""
+    left, top, width, height = box
+    fill = _LOOKS.get(mark.space, _LOOKS["shared"])[0] if mark.is_useful else "white"
+    canvas.element(box, mark.states, fill, mark.name, is_round=not mark.space)
+    size = fitting_size(mark.label, width + 1, NORMAL) if width >= _NARROWEST_LABEL else 0
+    if size and mark.label:
+        colour = INK if mark.is_useful or _TROUBLE.intersection(mark.states) else "#777777"
+        canvas.text(left + width / 2, top + height / 2, mark.label, size, colour=colour)
+    return bool(size) or not mark.label
 
 
 def _draw_edges(
-    canvas: Canvas,
-    timeline: Timeline,
-    places: dict[int, Point],
-    blue: set[int],
-    shown: set[int],
-    size: float,
+    canvas: Canvas, timeline: Timeline, places: dict[int, Box], blue: set[int], shown: set[int]
 ) -> None:
-    reach = size / 2 / 72 / _ROW_INCHES  # lines end at a marker's edge, clear of its neighbours
-    for is_traced, colour, weight in ((False, "#d5d5d5", 0.5), (True, BLUE, size / 20)):
+    feet = {n: (left + width / 2, top + height) for n, (left, top, width, height) in places.items()}
+    for is_traced, colour, weight in ((False, "#d0d0d0", 0.5), (True, BLUE, 0.7)):
         edges = [
-            ((places[parent][0], places[parent][1] + reach), (x, y - reach))
-            for number, (x, y) in places.items()
+            (feet[parent], (left + width / 2, top))
+            for number, (left, top, width, _) in places.items()
             for parent in timeline.nodes[number].parents
             if parent in places and {parent, number} <= shown
             if ({parent, number} <= blue) == is_traced
         ]
-        canvas.axes.add_collection(LineCollection(edges, colors=colour, linewidths=weight))
-
-
-def _label_rows(
-    canvas: Canvas, rows: dict[Row, float], events: list[Event], width: int, cell: float
-) -> None:
-    previous = -1
-    for (number, array), y in rows.items():
-        canvas.text(-0.5 - 0.12 / cell, y, array or _row_name(events[number]), 9, "right")
-        if previous >= 0 and (divider := _divider(events[previous : number + 1])):
-            canvas.axes.plot(
-                [-0.5, width - 0.5], [y - 0.5] * 2, "--", color=GREY, linewidth=0.8, zorder=1
-            )
-            canvas.text(width - 0.4, y - 0.5, divider, 8, "left", "#666666")
-        previous = number
+        canvas.lines(edges, colour, weight)
 
 
 def _row_name(event: Event) -> str:

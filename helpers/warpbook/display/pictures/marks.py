@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
 import numpy as np
 
 from warpbook.checking.recording import Recording
-from warpbook.display.pictures.values import UNSET, cell_label, value_label
+from warpbook.display.pictures.faults import Offence, host_array, inputs_never_read, offences
+from warpbook.display.pictures.looks import State
+from warpbook.display.pictures.values import UNSET, cell_label, value_label, wanted_label
 from warpbook.simulator.access import AccessKind
 from warpbook.simulator.events import Collective, Event, MemoryAccess, Node, Timeline
 
@@ -19,24 +20,18 @@ Row = tuple[int, str]
 """An event's number; or, for all the inputs from one array, -1 and its name."""
 
 
-class Role(Enum):
-    USEFUL = auto()
-    IDLE = auto()
-    UNREAD = auto()
-    DROPPED = auto()
-    LEFT_OUT = auto()
-
-
 @dataclass(frozen=True)
 class Mark:
     row: Row
     column: float
     space: str
     """Empty for a register."""
-    role: Role
+    is_useful: bool
     label: str = ""
     node: int | None = None
-    is_faulty: bool = False
+    states: tuple[State, ...] = ()
+    name: str = ""
+    wanted: str = ""
     block: int = 0
     launch: int = 0
 
@@ -46,8 +41,16 @@ def marks_of(recording: Recording) -> list[Mark]:
     outputs = [n for n, node in enumerate(nodes) if _is_output(node, timeline)]
     ends = [*outputs, *timeline.steering]
     useful = _sources_of(ends, nodes) & _made_from_inputs(nodes) | {*outputs}
-    marks = [_of_node(number, recording, number in useful) for number in range(len(nodes))]
-    marks += [*_unread(timeline), *_dropped(timeline), *_left_out(timeline)]
+    at_fault = offences(recording)
+    marks = [_of_node(n, timeline, at_fault, is_useful=n in useful) for n in range(len(nodes))]
+    _mark_wrong_outputs(marks, outputs, recording)
+    marks += [
+        *_unread(recording),
+        *_never_read(recording),
+        *_dropped(timeline),
+        *_left_out(timeline),
+    ]
+    marks += _faulty_reads(marks, at_fault, timeline)
     return _arranged(marks)
 
 
@@ -60,22 +63,67 @@ def traced(useful: set[int], timeline: Timeline) -> set[int]:
     return useful & _sources_of([max(outputs)], timeline.nodes) if len(outputs) >= _WARP else useful
 
 
-def _of_node(number: int, recording: Recording, is_useful: bool) -> Mark:
-    timeline = recording.timeline
+def _of_node(number: int, timeline: Timeline, at_fault: set[Offence], *, is_useful: bool) -> Mark:
     node = timeline.nodes[number]
-    event = timeline.events[node.event]
+    event, label = timeline.events[node.event], _label(node, timeline)
     array = event.array if isinstance(event, MemoryAccess) else None
+    holds = {
+        State.UNSET: label == UNSET,
+        State.FAULTY: (node.event, node.thread, node.place) in at_fault,
+    }
     return Mark(
         (-1, array.name) if array and node.is_input else (node.event, ""),
         node.place,
         array.space if array else "",
-        Role.USEFUL if is_useful else Role.IDLE,
-        _label(node, timeline),
+        is_useful,
+        label,
         number,
-        _is_faulty(node, recording),
-        node.thread // timeline.geometry_of(event).block_slots,
-        event.launch,
+        tuple(state for state, is_so in holds.items() if is_so),
+        f"{array.name if array else 'lane'}[{node.place}]",
+        block=node.thread // timeline.geometry_of(event).block_slots,
+        launch=event.launch,
     )
+
+
+def _mark_wrong_outputs(marks: list[Mark], outputs: list[int], recording: Recording) -> None:
+    """The last store to each."""
+    timeline, seen = recording.timeline, set()
+    for number in [] if timeline.is_cut_short else reversed(outputs):
+        node = timeline.nodes[number]
+        event = timeline.events[node.event]
+        assert isinstance(event, MemoryAccess)
+        use = timeline.launches[event.launch].uses.get(event.array)
+        if found := use and host_array(use, recording.arrays):
+            host, index = found[0], found[1] + node.place
+            if host.wrong.flat[index] and (host.name, index) not in seen:
+                seen.add((host.name, index))
+                label, wanted = value_label(host.values.flat[index]), wanted_label(host, index)
+                marks[number] = replace(
+                    marks[number], states=(State.WRONG,), label=label, wanted=wanted
+                )
+
+
+def _faulty_reads(marks: list[Mark], at_fault: set[Offence], timeline: Timeline) -> list[Mark]:
+    """A load makes no value of its own, so one that is at fault gets a row."""
+    rows, reads = {mark.row for mark in marks}, {}
+    for number, thread, cell in sorted(at_fault):
+        event = timeline.events[number]
+        if not isinstance(event, MemoryAccess) or event.is_dropped:
+            continue
+        if event.kind == AccessKind.LOAD and (number, "") not in rows:
+            mark = Mark(
+                (number, ""),
+                cell,
+                event.array.space,
+                is_useful=False,
+                label=_label(Node(number, thread, cell), timeline),
+                states=(State.FAULTY,),
+                name=f"{event.array.name}[{cell}]",
+                block=thread // timeline.geometry_of(event).block_slots,
+                launch=event.launch,
+            )
+            reads[mark.row, mark.block, cell] = mark
+    return list(reads.values())
 
 
 def _label(node: Node, timeline: Timeline) -> str:
@@ -111,30 +159,43 @@ def _inherited_label(node: Node, bits: np.uint32, timeline: Timeline) -> str:
     return ""
 
 
-def _is_faulty(node: Node, recording: Recording) -> bool:
-    event = recording.timeline.events[node.event]
-    return isinstance(event, MemoryAccess) and any(
-        finding.location is not None
-        and finding.location.array == event.array.name
-        and finding.location.byte // event.array.cell_size == node.place
-        and node.thread in finding.location.threads
-        and event.line in finding.lines
-        and event.launch == len(recording.timeline.launches) - 1
-        for finding in recording.findings
-    )
-
-
-def _unread(timeline: Timeline) -> Iterator[Mark]:
+def _unread(recording: Recording) -> Iterator[Mark]:
     """The elements of the first launch's inputs that no block of any launch read."""
+    timeline = recording.timeline
     uses = [use for launch in timeline.launches for use in launch.uses.values()]
     for first in timeline.launches[0].uses.values() if timeline.launches else ():
         same = [use for use in uses if use.identity == first.identity]
         if first.moved.keys() != {AccessKind.LOAD} or any(u.array != first.array for u in same):
             continue
         is_touched = np.logical_or.reduce([each for use in same for each in use.touched.values()])
+        host, name = host_array(first, recording.arrays), first.array.name
         for cell in np.flatnonzero(~is_touched)[: MOST_COLUMNS + 1].tolist():
-            label = cell_label(first.array, cell, first.first_bytes)
-            yield Mark((-1, first.array.name), cell, "global", Role.UNREAD, label)
+            state, label = State.UNREAD, cell_label(first.array, cell, first.first_bytes)
+            if host and host[0].padding.flat[host[1] + cell]:
+                state, label = State.PADDING, ""
+            yield Mark(
+                (-1, name),
+                cell,
+                "global",
+                is_useful=False,
+                label=label,
+                states=(state,),
+                name=f"{name}[{cell}]",
+            )
+
+
+def _never_read(recording: Recording) -> Iterator[Mark]:
+    for host in inputs_never_read(recording):
+        for cell, value in enumerate(host.values.flat[: MOST_COLUMNS + 1]):
+            yield Mark(
+                (-1, host.name),
+                cell,
+                "global",
+                is_useful=False,
+                label=value_label(value),
+                states=(State.UNREAD,),
+                name=f"{host.name}[{cell}]",
+            )
 
 
 def _dropped(timeline: Timeline) -> Iterator[Mark]:
@@ -150,8 +211,16 @@ def _dropped(timeline: Timeline) -> Iterator[Mark]:
         row = (-1, array.name) if is_input else (next(iter(beside), number), "")
         cells = (event.offsets // array.cell_size).clip(-1, array.cells + _MOST_OUTSIDE - 1)
         for cell, thread in zip(cells.tolist(), event.threads.tolist(), strict=True):
+            state = State.FAULTY if 0 <= cell < array.cells else State.OUTSIDE
             yield Mark(
-                row, cell, array.space, Role.DROPPED, block=thread // size, launch=event.launch
+                row,
+                cell,
+                array.space,
+                is_useful=False,
+                states=(state,),
+                name=f"{array.name}[{cell}]",
+                block=thread // size,
+                launch=event.launch,
             )
 
 
@@ -169,9 +238,18 @@ def _left_out(timeline: Timeline) -> Iterator[Mark]:
         if isinstance(event, Collective) and event.left_out.any():
             for row, thread in enumerate(event.threads.tolist()):
                 block, lane = divmod(thread, timeline.geometry_of(event).block_slots)
-                role = Role.LEFT_OUT if event.left_out[row] else Role.USEFUL
-                label = _sent_label(event, row)
-                yield Mark((number, ""), lane, "", role, label, block=block, launch=event.launch)
+                states = (State.FAULTY,) if event.left_out[row] else ()
+                yield Mark(
+                    (number, ""),
+                    lane,
+                    "",
+                    is_useful=True,
+                    label=_sent_label(event, row),
+                    states=states,
+                    name=f"lane[{lane}]",
+                    block=block,
+                    launch=event.launch,
+                )
 
 
 def _arranged(marks: list[Mark]) -> list[Mark]:

@@ -1,10 +1,8 @@
 """What a picture says of the parts of a run that its timeline does not hold."""
 
-from itertools import groupby
-
+from warpbook.display.pictures.naming import spans
 from warpbook.simulator.access import AccessKind
 from warpbook.simulator.events import Timeline
-from warpbook.words import listed
 
 CUT_SHORT = "The run was too long to record, so only its beginning is drawn."
 
@@ -15,7 +13,7 @@ def omissions(timeline: Timeline) -> list[str]:
     for number, launch in partial[:1]:
         whose = f"launch {number}'s" if len(timeline.launches) > 1 else "the"
         sentences.append(
-            f"Of {whose} {launch.geometry.blocks:,} blocks, only {_spans(launch.blocks)} are drawn."
+            f"Of {whose} {launch.geometry.blocks:,} blocks, only {spans(launch.blocks)} are drawn."
         )
     if len(partial) > 1:
         sentences.append("Later launches are drawn in part too.")
@@ -24,11 +22,3 @@ def omissions(timeline: Timeline) -> list[str]:
     if any(each.is_dropped and each.kind == AccessKind.LOAD for each in timeline.accesses()):
         sentences.append("A faulty read gives 0 here. On a GPU it may give anything, or crash.")
     return sentences
-
-
-def _spans(numbers: tuple[int, ...]) -> str:
-    spans = []
-    for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
-        run = [f"{number:,}" for _, number in pairs]
-        spans += run if len(run) < 3 else [f"{run[0]} to {run[-1]}"]
-    return listed(spans)

@@ -3,10 +3,10 @@
 from collections import Counter
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from warpbook.checking.recording import Recording
-from warpbook.display.pictures.canvas import Canvas, nothing_to_draw
+from warpbook.display.figures import INK, text_pixels
+from warpbook.display.pictures.canvas import NORMAL, WIDTH, Canvas
 from warpbook.simulator.access import AccessKind
 from warpbook.simulator.events import ArrayUse
 from warpbook.words import plural
@@ -16,17 +16,20 @@ _LOOKS = {
     AccessKind.STORE: ("writes", "#f8dca3"),
     AccessKind.ATOMIC: ("updates", "#ecc9dd"),
 }
-_LEFT, _WIDTH, _CELL_INCHES = -8, 18, 0.27
-_MOST_BARS, _MOST_BOXES = 16, 64
+_ROW, _BAR, _RIGHT = 23, 18, 105
+_MOST_BARS, _MOST_BOXES = 11, 64
 _SMALL = 16
 """An array this many times smaller than the largest gets no bar."""
 
 
-def draw(recording: Recording) -> Figure:
+def draw(canvas: Canvas, recording: Recording) -> None:
     launches = recording.optimized.launches
     uses = [(n, use) for n, each in enumerate(launches, 1) for use in each.uses.values()]
     if not uses:
-        return nothing_to_draw("The kernel used no global memory yet, so there is nothing to draw.")
+        canvas.paragraph(
+            "The kernel used no global memory yet, so there is nothing to draw.", NORMAL, INK
+        )
+        return
     sizes: Counter[int] = Counter()
     for _, use in uses:
         sizes[use.identity] = max(sizes[use.identity], _used_bytes(use))
@@ -41,30 +44,39 @@ def draw(recording: Recording) -> Figure:
         if use.moved[kind] and use.identity in large
     ]
     moved = [use.moved[kind] for _, kind, use in bars]
-    canvas, scale = Canvas(), _WIDTH / max(*moved, 3 * max(sizes.values()))
-    for row, (number, kind, use) in enumerate(bars[:_MOST_BARS]):
-        (verb, fill), size, y = _LOOKS[kind], use.moved[kind], 1.25 * row
-        who = f"launch {number}" if len(launches) > 1 else "the kernel"
-        canvas.text(-0.3, y + 0.5, f"{who} {verb} {use.array.name}", align="right")
-        one_pass = sizes[use.identity]
+    names = [
+        f"{_who(number, len(launches))} {_LOOKS[kind][0]} {use.array.name}"
+        for number, kind, use in bars[:_MOST_BARS]
+    ]
+    left = max(text_pixels(name, NORMAL) for name in names) + 8
+    scale = max(WIDTH - left - _RIGHT, _RIGHT) / max(*moved, 3 * max(sizes.values()))
+    for name, (_, kind, use) in zip(names, bars, strict=False):
+        size, one_pass, y = use.moved[kind], sizes[use.identity], canvas.top + 4
+        canvas.text(left - 8, y + _BAR / 2, name, NORMAL, "right")
         box = one_pass if size <= _MOST_BOXES * one_pass else size
         for start in range(0, size, box):
-            canvas.box(start * scale, y, min(size - start, box) * scale, fill)
+            canvas.box(
+                (left + start * scale, y, min(size - start, box) * scale, _BAR), _LOOKS[kind][1]
+            )
         if box != one_pass:
-            canvas.text(size * scale / 2, y + 0.5, f"{size / one_pass:,.0f} passes")
-        canvas.text(size * scale + 0.3, y + 0.5, f"{size:,} bytes", align="left")
-    bottom = 1.25 * min(len(bars), _MOST_BARS) + 0.6
+            canvas.text(left + size * scale / 2, y + _BAR / 2, f"{size / one_pass:,.0f} passes")
+        canvas.text(left + size * scale + 6, y + _BAR / 2, f"{size:,} bytes", NORMAL, "left")
+        canvas.top += _ROW
+    canvas.top += 8
     total = f"One pass over the data is {data:,} bytes. In all: {sum(moved) / data:,.1f} passes."
-    canvas.text(_LEFT, bottom, total, 10, "left")
+    canvas.paragraph(total, NORMAL, INK)
     key = ["A whole box is one pass over the part of an array that the kernel uses."]
     small = [use for _, use in uses if use.identity not in large]
     if small:
-        names = ", ".join(dict.fromkeys(use.array.name for use in small))
-        key.append(f"Too small to draw: {sum(u.moved.total() for u in small):,} bytes, in {names}.")
+        which = ", ".join(dict.fromkeys(use.array.name for use in small))
+        key.append(f"Too small to draw: {sum(u.moved.total() for u in small):,} bytes, in {which}.")
     if len(bars) > _MOST_BARS:
         key.append(f"The sum includes {plural(len(bars) - _MOST_BARS, 'more bar')}, not drawn.")
-    bottom = canvas.key(_LEFT, bottom + 0.6, key, _WIDTH + 4 - _LEFT, _CELL_INCHES)
-    return canvas.finish(_LEFT, _WIDTH + 4, bottom, _CELL_INCHES)
+    canvas.paragraph(" ".join(key))
+
+
+def _who(number: int, launches: int) -> str:
+    return f"launch {number}" if launches > 1 else "the kernel"
 
 
 def _used_bytes(use: ArrayUse) -> int:

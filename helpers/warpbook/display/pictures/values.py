@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from warpbook.checking.outcome import HostArray
+from warpbook.problem.job import widened
 from warpbook.simulator.arrays import ArrayInfo, field_at
 
 UNSET = "unset"
@@ -19,6 +21,16 @@ def value_label(value: np.generic) -> str:
         sign = "-" if number.imag < 0 else "+"
         return f"{_float_label(number.real)}{sign}{_float_label(abs(number.imag))}i"
     return _float_label(float(value.astype(np.float64)))
+
+
+def wanted_label(host: HostArray, index: int) -> str:
+    """The right value of a wrong element, or how far off it is where the two would read alike."""
+    assert host.want is not None
+    got, want = host.values.flat[index], host.want.flat[index]
+    if value_label(got) != value_label(want):
+        return f"≠{value_label(want)}"
+    gap = widened(np.array(got)).item() - widened(np.array(want)).item()
+    return f"{_float_label(abs(gap))} off"
 
 
 def _float_label(number: float) -> str:
