@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import warpbook as wb
+from drawn import marked, says, words
 from warpbook.checking.recording import record
 from warpbook.display.pictures.values import value_label
 from warpbook.simulator import batches
@@ -48,15 +49,6 @@ def transposing(cu, text=TRANSPOSE):
     return problem_of(cu(text), (2, 2), (32, 32), x, lambda x: x.T, 33, 36)
 
 
-def words(picture):
-    figure = picture.figure
-    return [text.get_text().replace("\n", " ") for text in (*figure.texts, *figure.axes[0].texts)]
-
-
-def says(picture, phrase):
-    return any(phrase in text for text in words(picture))
-
-
 def test_events_come_in_order_each_with_its_file_and_line(cu):
     cu("__device__ float twice(const float* p) {\n  return 2 * *p;\n}", "twice.cuh")
     body = "float v = twice(x + t);\n__syncthreads();\nv = __shfl_xor_sync(~0u, v, 1);\nif (t < 2) out[t] = v;"
@@ -87,8 +79,10 @@ def test_each_trip_of_a_loop_on_one_line_is_a_line_run(cu):
 @pytest.mark.parametrize("view", ["threads", "flow", "sectors"])
 def test_a_picture_runs_each_build_once(cu, monkeypatch, view):
     runs, run = [], batches.run
+    problem = copying(cu, "out[t] = x[t];", np.ones(4, np.float32))
+    wb.check(problem)  # whose result the picture goes by
     monkeypatch.setattr(batches, "run", lambda *args, **more: runs.append(run(*args, **more)))
-    wb.draw(copying(cu, "out[t] = x[t + 1];", np.ones(4, np.float32)), view)
+    wb.draw(problem, view)
     assert len(runs) == 2
 
 
@@ -137,6 +131,7 @@ def test_a_record_that_is_cut_short_says_so(cu, monkeypatch):
         (np.uint8([255]), ["255"]),
         (np.array([True]), ["1"]),
         (np.float32([-1, 0.368, 11.26, 2e7, 1e-6]), ["-1", "0.37", "11.3", "2e7", "1e-6"]),
+        (np.float32([10_000, 10_001]), ["10000", "10001"]),
         (np.float16([-np.inf, np.nan]), ["-inf", "NaN"]),
         (np.array([1.5], ml_dtypes.bfloat16), ["1.50"]),
         (np.complex64([1 - 2j]), ["1-2i"]),
@@ -219,7 +214,7 @@ def test_the_case_that_fails_is_drawn_if_the_usual_one_hides_the_mistake(cu, vie
 
 def test_the_flow_shows_inputs_that_nothing_read(cu):
     picture = wb.draw(copying(cu, "out[t] = x[t];", np.int32([7, 8, 55]), block=2), "flow")
-    assert "55" in words(picture) and says(picture, "never read")
+    assert "55" in words(picture) and marked(picture, "unread") == {"x[2]"}
 
 
 def test_a_value_that_steers_a_branch_is_not_called_idle(cu):
@@ -232,7 +227,7 @@ def test_the_flow_shows_the_lanes_that_a_mask_leaves_out(cu):
     picture = wb.draw(copying(cu, body, np.ones(32, np.float32)), "flow")
     event = picture.recording.timeline.events[picture.recording.findings[0].event]
     assert np.flatnonzero(event.left_out).tolist() == list(range(16, 32))
-    assert says(picture, "leaves the red lanes out")
+    assert marked(picture, "faulty") == {f"lane[{lane}]" for lane in range(16, 32)}
 
 
 def test_the_padding_between_rows_is_no_part_of_a_pass(cu):
@@ -246,10 +241,10 @@ def test_the_padding_between_rows_is_no_part_of_a_pass(cu):
 def test_a_tiled_transpose_fits_on_a_page(cu):
     picture = wb.draw(transposing(cu), "threads")
     assert {"33 x 36", "32 x 33", "36 x 33", "b0 t1,0", "37"} <= {*words(picture)}
-    assert picture.figure.get_figheight() < 8
+    assert picture.figure.get_figheight() < 4.6
 
 
 def test_a_race_in_a_tile_is_marked_at_its_place(cu):
     picture = wb.draw(transposing(cu, TRANSPOSE.replace("__syncthreads();", "")), "threads")
-    heavy = [each for each in picture.figure.axes[0].patches if each.get_linewidth() > 2]
-    assert says(picture, "tile[1][0]") and len(heavy) == 2  # where it is written, and read
+    assert says(picture, "tile[1][0]") and "tile[33]" in marked(picture, "faulty")
+    assert "tile[0]" not in marked(picture, "faulty")  # one thread writes it and reads it

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import warpbook as wb
+from drawn import words
 from our_course import PUZZLES
 from warpbook.display.pictures.picture import VIEWS
 from warpbook.display.race_plot import RacePlot
@@ -13,11 +14,6 @@ from warpbook.timing.peers import Heat, Race
 from warpbook.timing.results import CardFacts
 
 no_gpu = pytest.mark.skipif(wb.has_gpu, reason="with a GPU, bench measures")
-
-
-def words(picture):
-    figure = picture.figure
-    return [text.get_text() for text in (*figure.texts, *figure.axes[0].texts)]
 
 
 def test_show_has_the_task_the_file_as_it_is_and_the_host_code(answer):

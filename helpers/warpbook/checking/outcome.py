@@ -27,6 +27,9 @@ class HostArray:
     """None for an input, and where a fault stopped the run."""
     wrong: np.ndarray
     unwritten: np.ndarray
+    """Nowhere, if a fault stopped the run."""
+    unset: np.ndarray
+    """What was still without a value when the run ended or stopped."""
     padding: np.ndarray
     is_unchanged: bool
     """An input that is as it began."""
@@ -69,4 +72,7 @@ class KeptSimulation(Simulation):
             want = want.astype(values.dtype)
         is_unchanged = name in self._inputs and values.tobytes() == self._inputs[name].tobytes()
         address = host_address(values)
-        return HostArray(name, address, values, want, wrong, unwritten, padding, is_unchanged)
+        unset = self.simulator.unset_elements(values)
+        return HostArray(
+            name, address, values, want, wrong, unwritten, unset, padding, is_unchanged
+        )

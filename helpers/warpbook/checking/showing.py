@@ -73,7 +73,8 @@ def _candidates(
         Showing(problem.picture, failure=failure),
         Showing(failure.case, seed, failure=failure),
     )
-    yield own
+    if own.case.elements <= max(failure.case.elements, _FEW_ELEMENTS):
+        yield own
     if failure.case.elements > _FEW_ELEMENTS:
         most = min(failure.case.elements // 2, _MOST_TO_TRY)
         smaller = [c for c in untried if c.elements <= most and c.depth is Depth.SEARCHED]

@@ -1,6 +1,5 @@
 """A profile as a page: the limit, what to try, the pictures, the source, and the resources."""
 
-import base64
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +27,7 @@ class ShownProfile(Profile):
         return profile_plot.draw(self)
 
     def save(self, path: Path | str) -> None:
-        _shown(self).save(path)
+        _Plots(self).save(path)
 
     def document(self) -> Document:
         where = (
@@ -55,10 +54,13 @@ class ShownProfile(Profile):
         return str(self.document())
 
 
-def _shown(profile: ShownProfile) -> Shown:
-    shown = Shown()
-    shown.figure = profile.figure
-    return shown
+class _Plots(Shown):
+    def __init__(self, profile: ShownProfile) -> None:
+        self.figure = profile.figure
+
+    @property
+    def description(self) -> str:
+        return "The limits as bars, and the kernel on a roofline"
 
 
 @dataclass(kw_only=True)
@@ -68,10 +70,7 @@ class _Pictures(Text):
     profile: ShownProfile
 
     def html(self) -> str:
-        image, size = _shown(self.profile)._repr_png_()
-        source = f"data:image/png;base64,{base64.b64encode(image).decode()}"
-        about = "The limits as bars, and the kernel on a roofline"
-        return f'<img alt="{about}" width="{size["width"]}" style="max-width:100%" src="{source}">'
+        return _Plots(self.profile).html()
 
     def rich(self) -> RenderableType:
         total = self.profile.microseconds

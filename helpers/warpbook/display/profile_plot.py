@@ -5,13 +5,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from warpbook.display.figures import BLUE, GREY, INK, RED, literal, new_figure
+from warpbook.display.figures import BLUE, GREY, INK, RED, WIDTH, literal, new_figure
 from warpbook.estimating.card import h100_rates
 from warpbook.estimating.estimate import Estimate, in_words
 from warpbook.estimating.limits import Limit
 from warpbook.timing.profile import Profile
 
 _MOST_BARS = 8
+_TITLE, _TEXT = 9, 8  # points
 _FLOATS = {2: "FP16", 4: "FP32", 8: "FP64"}
 
 NSIGHT_NAMES = {
@@ -39,12 +40,15 @@ def label(limit: Limit) -> str:
 
 
 def draw(profile: Profile) -> Figure:
-    figure = new_figure(11, 3.6)
-    limits, roofline = figure.subplots(1, 2, width_ratios=(1, 0.95))
+    figure = new_figure(WIDTH, 4.4)
+    limits, roofline = (panel.subplots() for panel in figure.subfigures(2))
     _draw_limits(limits, profile)
     _draw_roofline(roofline, profile.estimate)
     for axes in (limits, roofline):
         axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=_TEXT)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.label.set_fontsize(_TEXT)
     return figure
 
 
@@ -55,7 +59,7 @@ def _draw_limits(axes: Axes, profile: Profile) -> None:
     drawn = axes.barh([label(limit) for limit, _ in shown], times, color=colours, height=0.62)
     box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
     axes.bar_label(
-        drawn, [f"{time / total:.0%}" for time in times], padding=3, fontsize=9, bbox=box
+        drawn, [f"{time / total:.0%}" for time in times], padding=3, fontsize=_TEXT, bbox=box
     )
     axes.axvline(total, color=INK, linewidth=1.2, label=f"estimated, {in_words(total)}")
     if profile.measured:
@@ -68,9 +72,9 @@ def _draw_limits(axes: Axes, profile: Profile) -> None:
     )
     axes.xaxis.set_major_formatter(FuncFormatter(_plain))
     axes.locator_params(axis="x", nbins=5)
-    axes.tick_params(axis="y", labelsize=9, length=0)
-    axes.legend(loc="lower right", fontsize=9, framealpha=1, edgecolor="white")
-    axes.set_title("Limits [and Nsight Compute's names]", fontsize=10.5, fontweight="bold")
+    axes.tick_params(axis="y", length=0)
+    axes.legend(loc="lower right", fontsize=_TEXT, framealpha=1, edgecolor="white")
+    axes.set_title("Limits [and Nsight Compute's names]", fontsize=_TITLE, fontweight="bold")
 
 
 def _draw_roofline(axes: Axes, estimate: Estimate) -> None:
@@ -97,8 +101,8 @@ def _draw_roofline(axes: Axes, estimate: Estimate) -> None:
         axis.set_major_formatter(FuncFormatter(_plain))
         axis.set_minor_locator(NullLocator())
     axes.grid(alpha=0.25)
-    axes.legend(loc="best", fontsize=9, frameon=False)
-    axes.set_title("Roofline", fontsize=10.5, fontweight="bold")
+    axes.legend(loc="best", fontsize=_TEXT, frameon=False)
+    axes.set_title("Roofline", fontsize=_TITLE, fontweight="bold")
 
 
 def _plain(value: float, _: object = None) -> str:

@@ -72,7 +72,10 @@ class Canvas:
             if state:
                 style = {"fc": "none", "gid": f"{state.name.lower()} {name}"} | LOOKS[state]
                 style["lw"] = min(style.get("lw", 0), width / 6)
-            shape: Patch = Rectangle((left, top), width, height, **style)
+            # A frame lies inside its element, or it would seem to be a neighbour's too.
+            inset = style["lw"] * 0.7 if state is State.FAULTY else 0
+            size = width - 2 * inset, height - 2 * inset
+            shape: Patch = Rectangle((left + inset, top + inset), *size, **style)
             if is_round:
                 shape = Ellipse((left + width / 2, top + height / 2), width, height, **style)
             self._axes.add_artist(shape)

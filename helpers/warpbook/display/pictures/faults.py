@@ -40,7 +40,8 @@ def offences(recording: Recording) -> set[Offence]:
             threads = event.threads[event.left_out]
             found |= _each(number, threads, threads % timeline.geometry_of(event).block_slots)
     for finding in recording.findings:
-        if finding.location and finding.kind in (Kind.RACE, Kind.UNINITIALIZED):
+        is_as_captioned = finding.kind == recording.findings[0].kind
+        if is_as_captioned and finding.location and finding.kind in (Kind.RACE, Kind.UNINITIALIZED):
             found.update(_like(finding, finding.location, timeline))
     return found
 

@@ -15,9 +15,8 @@ from warpbook.display.pictures.canvas import (
     paragraph_height,
 )
 from warpbook.display.pictures.looks import ALARM, FAINT, State
-from warpbook.display.pictures.marks import MOST_COLUMNS, Mark, Row, marks_of, traced
+from warpbook.display.pictures.marks import MOST_COLUMNS, Mark, Row, is_steered, marks_of, traced
 from warpbook.display.pictures.omissions import omissions
-from warpbook.findings import Kind
 from warpbook.simulator.access import AccessKind
 from warpbook.simulator.events import Event, MemoryAccess, Timeline, Wait, WaitKind
 from warpbook.words import plural
@@ -41,9 +40,7 @@ def marks_the_fault(recording: Recording) -> bool:
         return False
     if any(host.unwritten.any() for host in recording.arrays):
         return False
-    finding = recording.findings[0]
-    has_no_place = finding.location is None and finding.kind != Kind.WRONG_ANSWER
-    return has_no_place or any(_TROUBLE.intersection(mark.states) for mark in marks)
+    return any(_TROUBLE.intersection(mark.states) for mark in marks)
 
 
 def draw(canvas: Canvas, recording: Recording) -> None:
@@ -86,10 +83,15 @@ def draw(canvas: Canvas, recording: Recording) -> None:
 def _key(marks: list[Mark], timeline: Timeline, useful: set[int], blue: set[int]) -> list[str]:
     spaces = {mark.space for mark in marks}
     key = [words for space, (_, words) in _LOOKS.items() if space in spaces]
-    if any(not (mark.is_useful or mark.states) for mark in marks):
-        key.append("Grey values are constants, or no line leads from them to an output.")
-    if timeline.steering & useful:
+    has_grey = any(not (mark.is_useful or mark.states) for mark in marks)
+    if is_steered(timeline):
         key.append("Lines follow copies and arithmetic, not the branches that a value decides.")
+        if has_grey:
+            key.append("Grey values are constants, which such a branch may have chosen.")
+    elif has_grey:
+        key.append("Grey values are constants, or no line leads from them to an output.")
+    if any(State.OUTSIDE in mark.states for mark in marks):
+        key.append("Places far out of bounds are drawn nearer, and together.")
     if blue != useful:
         key.append("The blue lines lead to the last output.")
     return key + omissions(timeline)

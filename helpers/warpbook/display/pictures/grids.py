@@ -48,14 +48,14 @@ class Grid:
 
     @property
     def has_map(self) -> bool:
-        return (len(self.rows), len(self.columns)) != (self.all_rows, self.row_length)
+        return len(self.rows) * len(self.columns) < self.cells
 
     @property
     def map_size(self) -> tuple[float, float]:
         """Its cells are square, unless it would be too flat or too thin to see."""
         if not self.has_map:
             return 0, 0
-        tallest = min(_MAP_HEIGHT, max(len(self.rows), 2) * self.cell_height + INDEX)
+        tallest = min(_MAP_HEIGHT, max(len(self.rows), 2) * self.cell_height)
         step = min(_MAP_WIDTH / self.row_length, tallest / self.all_rows)
         return max(step * self.row_length, _LEAST_MAP), max(step * self.all_rows, _LEAST_MAP)
 
@@ -182,7 +182,7 @@ def grid_of(panel: Panel, title: str, most_rows: int) -> Grid:
                 return _with_strays(grid)
     if len(array.shape) < 2:
         elements = -(-cells // per_element)
-        lengths = [min(per_element << (elements.bit_length() + 2) // 2, cells)]
+        lengths = [min(per_element << (elements.bit_length() + 1) // 2, cells)]
     return _with_strays(_window(panel, title, cells, lengths[0], min(most_rows, 3)))
 
 

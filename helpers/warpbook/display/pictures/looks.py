@@ -20,12 +20,12 @@ class State(Enum):
 
 FILLS = {
     State.WRONG: "#ff9d8a",
-    State.UNSET: "#e9dcfa",
+    State.UNSET: "#d9c2f7",
     State.PADDING: "#e3d9c3",
     State.UNRECORDED: "#b8b8b8",
 }
 LOOKS: dict[State, dict[str, Any]] = {
-    State.FAULTY: {"ec": ALARM, "lw": 2, "zorder": 5},
+    State.FAULTY: {"ec": ALARM, "lw": 1.6, "zorder": 5},
     State.OUTSIDE: {"ec": ALARM, "lw": 1.5, "ls": (0, (2.5, 1.2)), "zorder": 5},
     State.WRONG: {"fc": FILLS[State.WRONG], "ec": ALARM, "lw": 0.8, "zorder": 3},
     State.UNSET: {"fc": FILLS[State.UNSET], "ec": VIOLET, "lw": 1.1, "ls": ":", "zorder": 3},

@@ -39,8 +39,10 @@ class Mark:
 def marks_of(recording: Recording) -> list[Mark]:
     timeline, nodes = recording.timeline, recording.timeline.nodes
     outputs = [n for n, node in enumerate(nodes) if _is_output(node, timeline)]
-    ends = [*outputs, *timeline.steering]
-    useful = _sources_of(ends, nodes) & _made_from_inputs(nodes) | {*outputs}
+    useful = _made_from_inputs(nodes)
+    if not is_steered(timeline):  # else a value may count, though no line shows how
+        useful &= _sources_of(outputs, nodes)
+    useful.update(outputs)
     at_fault = offences(recording)
     marks = [_of_node(n, timeline, at_fault, is_useful=n in useful) for n in range(len(nodes))]
     _mark_wrong_outputs(marks, outputs, recording)
@@ -52,6 +54,11 @@ def marks_of(recording: Recording) -> list[Mark]:
     ]
     marks += _faulty_reads(marks, at_fault, timeline)
     return _arranged(marks)
+
+
+def is_steered(timeline: Timeline) -> bool:
+    """Whether an input decided a branch or an address."""
+    return not timeline.steering.isdisjoint(_made_from_inputs(timeline.nodes))
 
 
 def traced(useful: set[int], timeline: Timeline) -> set[int]:
@@ -111,13 +118,14 @@ def _faulty_reads(marks: list[Mark], at_fault: set[Offence], timeline: Timeline)
         if not isinstance(event, MemoryAccess) or event.is_dropped:
             continue
         if event.kind == AccessKind.LOAD and (number, "") not in rows:
+            label = _label(Node(number, thread, cell), timeline)
             mark = Mark(
                 (number, ""),
                 cell,
                 event.array.space,
                 is_useful=False,
-                label=_label(Node(number, thread, cell), timeline),
-                states=(State.FAULTY,),
+                label=label,
+                states=(State.UNSET, State.FAULTY) if label == UNSET else (State.FAULTY,),
                 name=f"{event.array.name}[{cell}]",
                 block=thread // timeline.geometry_of(event).block_slots,
                 launch=event.launch,

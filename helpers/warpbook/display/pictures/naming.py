@@ -74,4 +74,4 @@ def _within_a_block(geometry: Geometry, slots: tuple[int, ...]) -> str:
     ranges = ", ".join(f"{axis} = {spans(side)}" for axis, side in zip("xyz", sides, strict=False))
     if math.prod(map(len, sides)) == len(slots):
         return f"the threads with {ranges}"
-    return f"{plural(len(slots), 'thread')} among those with {ranges}"
+    return plural(len(slots), "thread")

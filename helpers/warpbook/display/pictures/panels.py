@@ -101,6 +101,8 @@ class Panel:
         if self.host:
             part = slice(self.first, self.first + count)
             flags[State.PADDING] = self.host.padding.ravel()[part] & (self.kind == AccessKind.LOAD)
+            if self.kind != AccessKind.LOAD:
+                flags[State.UNSET] |= self.host.unset.ravel()[part] & ~(is_visited | is_touched)
             if self.is_final:
                 unwritten = self.host.unwritten.ravel()[part]
                 flags[State.WRONG] = self.host.wrong.ravel()[part]

@@ -45,12 +45,12 @@ def draw(problem: Problem, view: str | None) -> Picture:
         raise ArgumentError(f"The view is {chosen!r}. It takes one of: {', '.join(VIEWS)}.")
     recording = record(problem, chosen)
     caption = _caption(problem, recording)
+    canvas, stops = Canvas(), stops_of(recording)
     if recording.findings and not _marks_the_fault(chosen, recording):
         if view is None:
             chosen = "threads"
-        else:
+        elif stops is None:
             caption += ' For its place, use view="threads".'
-    canvas, stops = Canvas(), stops_of(recording)
     title = textwrap.shorten(printable(recording.title), _LONGEST_TITLE, placeholder=" ...")
     canvas.paragraph(title, _TITLE_SIZE, INK, "bold")
     if stops:

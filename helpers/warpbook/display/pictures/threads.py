@@ -26,12 +26,20 @@ from warpbook.simulator.geometry import Geometry
 from warpbook.words import plural
 
 _MOST_PANELS, _BETWEEN = 12, 18
-_DETAILS = ((12, 12), (4, 4), (3, 2), (2, 1), (2, 0), (1, 0))
-"""The most rows for a panel with a fault and for one without, from the roomiest layout down."""
+_DETAILS = ((12, 12, 12), (4, 4, 4), (3, 4, 2), (2, 4, 1), (2, 4, 0), (2, 1, 0), (1, 0, 0))
+"""From the roomiest layout down: the most rows with a fault, of a small array, and of any other."""
+_SMALL_ARRAY = 32
 _COLOURS = ("#bfdff2", "#f8dca3", "#b5e3d3", "#f7f2ad", "#a9c4f5", "#d3e8a6", "#a8e6ea", "#8fd3b6")
 """None is red or violet, which mean something."""
 _MIXED = "#e4e4e4"
-_ON_A_MAP = FILLS | {State.FAULTY: ALARM}
+_ON_A_MAP = {
+    State.UNRECORDED: FILLS[State.UNRECORDED],
+    State.PADDING: FILLS[State.PADDING],
+    State.FAULTY: ALARM,
+    State.WRONG: FILLS[State.WRONG],
+    State.UNSET: FILLS[State.UNSET],
+}
+"""A cell of a map has one colour, so the later ones cover the earlier."""
 
 Shade = Callable[[Geometry, np.ndarray], np.ndarray]
 """The numbers that decide some threads' colours."""
@@ -67,12 +75,14 @@ def _layouts(panels: list[Panel]) -> Iterator[list[Grid]]:
     # A fault is in the last launch, so the earlier ones give way.
     numbers = range(len(panels))[:: -1 if is_troubled else 1]
     ranked = sorted(numbers, key=lambda number: not panels[number].trouble)[:_MOST_PANELS]
-    for troubled_rows, plain_rows in _DETAILS:
+    for troubled_rows, small_rows, plain_rows in _DETAILS:
         grids = {}
         for number in sorted(ranked):
             panel = panels[number]
             launch = f"launch {panel.launch_number + 1}: " if has_launches and panel.events else ""
-            rows = troubled_rows if panel.trouble else plain_rows
+            rows = small_rows if panel.array.cells <= _SMALL_ARRAY else plain_rows
+            if panel.trouble:
+                rows = max(rows, troubled_rows)
             grids[number] = grid_of(panel, launch + panel.title, rows)
         yield list(grids.values())
     for count in range(len(ranked) - 1, 0, -1):

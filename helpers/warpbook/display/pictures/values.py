@@ -1,6 +1,7 @@
 """Values as short labels, each in its array's own type."""
 
 import math
+import re
 
 import numpy as np
 
@@ -12,7 +13,7 @@ UNSET = "unset"
 
 
 def value_label(value: np.generic) -> str:
-    """An integer in full if it has up to eight digits, and a float in about four characters."""
+    """An integer in full if it has up to eight digits, and a float in four to six characters."""
     if value.dtype.kind in "biu":
         whole = int(value.item())
         return str(whole) if abs(whole) < 10**8 else f"~{_float_label(float(whole))}"
@@ -27,7 +28,8 @@ def wanted_label(host: HostArray, index: int) -> str:
     """The right value of a wrong element, or how far off it is where the two would read alike."""
     assert host.want is not None
     got, want = host.values.flat[index], host.want.flat[index]
-    if value_label(got) != value_label(want):
+    labels = {re.sub(r"\.0+$", "", value_label(each)) for each in (got, want)}  # 1.00 reads as 1
+    if len(labels) == 2:
         return f"≠{value_label(want)}"
     gap = widened(np.array(got)).item() - widened(np.array(want)).item()
     return f"{_float_label(abs(gap))} off"
@@ -36,7 +38,7 @@ def wanted_label(host: HostArray, index: int) -> str:
 def _float_label(number: float) -> str:
     if math.isnan(number):
         return "NaN"
-    if abs(number) >= 1e4 or 0 < abs(number) < 0.005:
+    if abs(number) >= 1e6 or 0 < abs(number) < 0.005:
         digits, _, exponent = f"{number:.0e}".partition("e")
         return f"{digits}e{int(exponent)}" if exponent else digits
     if number.is_integer() or abs(number) >= 100:
