@@ -4,9 +4,13 @@ import contextlib
 
 import pytest
 
+from our_course import PUZZLES
 from warpbook.checking import on_gpu
 from warpbook.checking.check import check_on
 from warpbook.checking.on_gpu import Device
+from warpbook.checking.trial import fail
+from warpbook.compiler.build import Target
+from warpbook.findings import Kind
 from warpbook.problem.cases import Case, Depth
 from warpbook.simulator.backend import SIMULATED_TARGETS, Simulator
 from warpbook.simulator.search import Search
@@ -50,3 +54,17 @@ def test_the_deadline_stops_the_worker(verdict, monkeypatch):
     monkeypatch.setattr(on_gpu, "CASE_SECONDS", 1e-4)
     assert [finding.kind for finding in verdict("").findings] == ["endless"]
     assert not on_gpu.worker.running
+
+
+def test_a_card_that_cannot_be_used_is_nobodys_fault():
+    def busy():
+        raise fail(Kind.CRASH, "CUDA-capable device(s) is/are busy or unavailable")
+
+    on_gpu.worker.stop()
+    unknown = Device("future card", (Target(arch=990),))
+    for device, says in (
+        (Device("card", SIMULATED_TARGETS, busy), "busy"),
+        (unknown, "gpu-architecture"),
+    ):
+        report = check_on(PUZZLES["add_10"].problem, device)
+        assert report.passed and not report.gpu_cases and says in report.notes[0]

@@ -9,7 +9,9 @@ from warpbook.checking.kernel_names import compile_problem
 from warpbook.checking.on_gpu import Device
 from warpbook.checking.report import Report, Status
 from warpbook.checking.simulated import SimulatedCheck
-from warpbook.errors import CompileError
+from warpbook.compiler.build import Build
+from warpbook.compiler.source import Source
+from warpbook.errors import CompileError, KernelError, TooLargeError
 from warpbook.findings import Kind
 from warpbook.problem.cases import Case, Depth
 from warpbook.problem.problem import Problem
@@ -47,8 +49,7 @@ def check_on(
     report = Report(problem.name, problem.path)
     try:
         source = report.source = problem.read()
-        targets = [*SIMULATED_TARGETS, *(device.targets if device else ())]
-        optimized, as_written, *report.device_builds = compile_problem(problem, source, *targets)
+        optimized, as_written, *report.device_builds = _compile(report, problem, source, device)
     except CompileError as error:
         report.findings = list(error.findings)
         return report
@@ -57,9 +58,26 @@ def check_on(
     _simulate(
         report, problem, SimulatedCheck(problem, [optimized, as_written], seed, explain=explain)
     )
-    if device and report.status in (Status.PASSED, Status.NOT_CHECKED):
+    if device and report.device_builds and report.status in (Status.PASSED, Status.NOT_CHECKED):
         _run_on_device(report, problem, device, seed)
     return report
+
+
+def _compile(
+    report: Report, problem: Problem, source: Source, device: Device | None
+) -> list[Build]:
+    """For the simulator, and for the device too if the file can be compiled for it."""
+    if device is None:
+        return compile_problem(problem, source, *SIMULATED_TARGETS)
+    try:
+        return compile_problem(problem, source, *SIMULATED_TARGETS, *device.targets)
+    except CompileError as error:
+        builds = compile_problem(problem, source, *SIMULATED_TARGETS)
+        report.notes.append(
+            f"The file was only simulated. It compiles for an H100, and not for your "
+            f"{device.name}: {error.findings[0].message}"
+        )
+        return builds
 
 
 def _simulate(report: Report, problem: Problem, simulated: SimulatedCheck) -> None:
@@ -113,6 +131,12 @@ def _are_right(
 
 
 def _run_on_device(report: Report, problem: Problem, device: Device, seed: int) -> None:
+    try:
+        on_gpu.start(device.open)
+    except (KernelError, TooLargeError) as error:  # before any kernel of the user's has run
+        report.notes.append(f"The {device.name} could not be used, whatever the file. {error}")
+        report.device_builds = []
+        return
     for finding in report.findings:
         report.notes.append(
             f"Races and the budget were not checked{finding.where}. {finding.message}"

@@ -77,6 +77,12 @@ def call(
         raise
 
 
+def start(opener: Opener) -> None:
+    """Raises what the card does when it is first used: it may be another process's alone."""
+    if not worker.running:
+        call(_START_SECONDS, _warm_up, opener=opener)
+
+
 def run_cases(
     device: Device, problem: Problem, builds: Sequence[Build], seed: int
 ) -> Failure | None:

@@ -44,7 +44,7 @@ _EXPLANATIONS = {
         " (NVRTC cannot read PyTorch's headers. A kernel has at::Half, at::BFloat16, at::acc_type,"
         " the accessors and the usual macros)"
     ),
-    'identifier "curand': (
+    '(identifier|source file) "curand': (
         " (cuRAND's device functions need `#include <curand_kernel.h>`, which comes with the"
         " package nvidia-curand, or nvidia-curand-cu12)"
     ),

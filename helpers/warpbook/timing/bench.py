@@ -74,6 +74,9 @@ def bench(lineup: Lineup, progress: Progress) -> Benchmark:
         for entry, report in lineup.checked
         if report.passed
     ]
+    if device and not all(entry.builds for entry in passing):
+        device = None
+        notes.append("The GPU was not used. `wb.check` says why.")
     if device:
         entries = [*(_built(entry, device) for entry in entries), *passing]
         facts = card_facts()

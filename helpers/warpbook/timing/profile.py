@@ -57,7 +57,8 @@ def profile(
     if not report.passed:
         result.notes.append(f"{name} does not pass yet, so it may be doing less than its job.")
         return result
-    if device := usable_device(entry.problem.arch, result.notes):
+    device = usable_device(entry.problem.arch, result.notes)
+    if device and report.device_builds:
         ladder = replace(entry.ladder, sizes=[point.size])
         timed = replace(entry, ladder=ladder, builds=report.device_builds)
         result.notes += measure([timed], progress)
