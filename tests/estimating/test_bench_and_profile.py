@@ -107,6 +107,16 @@ def test_on_a_card_both_versions_are_measured(problem):
 
 
 @no_gpu
+def test_a_recorded_pass_serves_only_the_file_that_passed(answer):
+    answer("add_10_blocks")
+    checked, again = wb.bench("add_10_blocks"), wb.bench("add_10_blocks")
+    assert again.rows() == checked.rows()
+    assert again.counts["yours"].load_sectors == checked.counts["yours"].load_sectors
+    answer("add_10_blocks", replace={"+ 10": "+ 11"})
+    assert not any(series.estimated for series in wb.bench("add_10_blocks").series)
+
+
+@no_gpu
 def test_a_damaged_history_costs_only_the_comparison(problem, tmp_path):
     wb.bench(problem(DOUBLED))
     (path,) = (tmp_path / "cache" / "curves").iterdir()

@@ -39,7 +39,7 @@ class Lineup:
     records: Path | None = None
     counted: Problem | None = None
     """Where there is no card, the costs of its budget's case are shown for the two below."""
-    yours: Report | None = None
+    yours: tuple[Entry, Report] | None = None
     solution: Problem | None = None
 
 
@@ -169,7 +169,7 @@ def _add_changes(result: Benchmark, entry: Entry, lineup: Lineup) -> None:
 
 
 def _budget_counts(problem: Problem) -> Counts:
-    """A solution is trusted, so the rest of its check is left out."""
+    """For a file that is known to pass, so the rest of its check is left out."""
     simulation = Simulation(problem, compile_problem(problem, problem.read(), *SIMULATED_TARGETS))
     case = problem.budgets[0].case
     simulation.run(problem.draw(case, 0), case.shifts)
@@ -180,8 +180,10 @@ def _add_counts(result: Benchmark, lineup: Lineup) -> None:
     problem = lineup.counted
     if problem is None or not problem.budgets:
         return
-    if lineup.yours and lineup.yours.counts:
-        result.counts["yours"] = lineup.yours.counts
+    if lineup.yours:
+        entry, report = lineup.yours
+        if report.counts or report.passed:
+            result.counts["yours"] = report.counts or _budget_counts(entry.problem)
     if lineup.solution:
         result.counts["solution"] = _budget_counts(lineup.solution)
     result.budgeted = tuple(problem.budgets[0].limits)

@@ -1,12 +1,15 @@
 """Who takes part in a timing plot: the user's files, the solutions, and earlier rungs."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
 from warpbook.checking.kernel_names import kernel_names
+from warpbook.checking.report import Report
 from warpbook.course.course import Course
 from warpbook.course.puzzle import Puzzle
 from warpbook.errors import ArgumentError
+from warpbook.loading import has_gpu
 from warpbook.problem.host import Launcher
 from warpbook.problem.problem import Problem
 from warpbook.timing import bench as timing
@@ -16,7 +19,8 @@ from warpbook.timing.measure import Entry, Progress
 from warpbook.timing.profile import Profile
 from warpbook.timing.results import Role, Series
 from warpbook.workspace.checks import check_subject
-from warpbook.workspace.folder import current_course
+from warpbook.workspace.folder import WorkspaceError, current_course, find_workspace
+from warpbook.workspace.puzzles import State, states
 from warpbook.workspace.subjects import Subject, problem_of
 
 MAX_SUBJECTS = 6
@@ -40,7 +44,7 @@ def line_up(subjects: Sequence[Subject], solution: bool, launch: Launcher | None
         problem = problem_of(subject, solution, own_launch)
         role = Role.PROBLEM if isinstance(each, Problem) else Role.YOURS
         series = Series(_distinct_name(problem, lineup), role)
-        report = check_subject(subject, launch=own_launch)
+        report = _checked(subject, problem, own_launch)
         lineup.checked.append((Entry(series, problem, ladder_of(problem)), report))
     _choose_counts(lineup, chosen[-1], solution)
     return lineup
@@ -53,7 +57,11 @@ def profile(
     entry = Entry(
         Series(problem.name, Role.SOLUTION if solution else Role.YOURS), problem, ladder_of(problem)
     )
-    report = check_subject(subject, solution=solution, launch=launch)
+    report = (
+        check_subject(subject, solution=True, launch=launch)
+        if solution
+        else _checked(subject, problem, launch)
+    )
     return profiling.profile(entry, report, size, current_course().records, progress)
 
 
@@ -64,6 +72,15 @@ def record(course: Course, path: Path, progress: Progress) -> int:
 def recorded_entries(course: Course) -> list[Entry]:
     timed = [puzzle for puzzle in course.puzzles.values() if puzzle.problem.ladder]
     return [entry for each in timed for entry in _course_entries(course, each, with_rungs=True)]
+
+
+def _checked(subject: Subject, problem: Problem, launch: Launcher | None) -> Report:
+    """An estimate can do no harm, so a recorded pass saves it the wait for another check."""
+    if isinstance(subject, str) and launch is None and not has_gpu():
+        with contextlib.suppress(WorkspaceError):
+            if states(find_workspace())[problem.name] is State.PASSED:
+                return Report(problem.name, problem.path)
+    return check_subject(subject, launch=launch)
 
 
 def _course_entries(course: Course, puzzle: Puzzle, with_rungs: bool) -> list[Entry]:
@@ -91,6 +108,6 @@ def _choose_counts(lineup: Lineup, last: Problem | Puzzle, solution: bool) -> No
     """Counts are comparable only on the same input, so they are for the last subject alone."""
     lineup.counted = last if isinstance(last, Problem) else last.problem
     if not solution:
-        lineup.yours = lineup.checked[-1][1]
+        lineup.yours = lineup.checked[-1]
     if isinstance(last, Puzzle) and last.has_solution:
         lineup.solution = last.problem
