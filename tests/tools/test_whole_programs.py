@@ -206,6 +206,7 @@ def test_a_plain_file_is_not_taken_apart(cu):
         ("algorithm", "std::min({3, std::max({1, 2, 0}), 4})"),
         ("type_traits", "std::is_same_v<uint, unsigned> + 1"),
         ("utility", "std::make_pair(1, 2).second"),
+        ("functional", "std::minus<int>()(7, 5) * std::less<>()(1, 1.5)"),
         ("array", "std::array<int, 2>{1, 2}[1]"),
         ("tuple", "std::get<1>(std::make_tuple(1, 2))"),
         ("mma.h", "sizeof(nvcuda::wmma::layout_t) / 2"),
