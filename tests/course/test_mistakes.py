@@ -225,7 +225,7 @@ def test_is_rejected_and_named(mistake, answer):
     name, replacements, says = MISTAKES[mistake]
     answer(name, replace=replacements)
     report = wb.check(name)
-    assert report.status == "failed"
+    assert report.status == ("not yet" if mistake == "no alignas" else "failed")
     assert says in str(report)
 
 

@@ -278,7 +278,8 @@ CASES = {
         "endless", "while (flags[0] == 0) { // here\nfor (int k = 0; k < 9; ++k) out[i] += 1;\n}"
     ),
     "a long loop": case(
-        None, "float v = 0;\nfor (int k = 0; k < 50000; ++k) v = v * 0.5f + 1;\nout[i] = v;"
+        None,
+        "float v = 0;\nfor (int k = 0; k < 50000 + flags[0]; ++k) v = v * 0.5f + 1;\nout[i] = v;",
     ),
     "recursion": case(
         "unsupported",

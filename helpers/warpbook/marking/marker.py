@@ -1,15 +1,14 @@
 """Marks many files at once, each in a worker, so that whatever one does costs only that file."""
 
-import queue
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from multiprocessing.pool import ThreadPool
+from contextlib import closing, contextmanager
 
 import loky
 
 from warpbook.compiler import nvrtc
 from warpbook.course.course import Course
 from warpbook.course.puzzle import Puzzle
+from warpbook.crew import Crew
 from warpbook.findings import Kind
 from warpbook.gpu import probe
 from warpbook.marking.answers import Mark, confined, mark_answer, unjudged
@@ -31,24 +30,8 @@ def marks_of(course: Course, jobs: Sequence[Job]) -> Iterator[Iterator[Mark]]:
     """In the order of the jobs. Leaving the block stops all the work."""
     nvrtc.version()  # a missing compiler is no student's fault
     most = _MOST_WORKERS_ON_A_CARD if probe.status().usable else _MOST_WORKERS
-    workers = [Worker() for _ in range(min(loky.cpu_count(), most))]
-    idle: queue.LifoQueue[Worker] = queue.LifoQueue()
-    for worker in workers:
-        idle.put(worker)
-
-    def mark(job: Job) -> Mark:
-        worker = idle.get()
-        try:
-            return _mark_in(worker, course, *job)
-        finally:
-            idle.put(worker)
-
-    try:
-        with ThreadPool(len(workers)) as threads:  # unlike an executor, it does not wait to end
-            yield threads.imap(mark, jobs)
-    finally:
-        for worker in workers:
-            worker.stop()
+    with closing(Crew(min(loky.cpu_count(), most))) as crew:
+        yield crew.map(lambda worker, job: _mark_in(worker, course, *job), jobs)
 
 
 def _mark_in(worker: Worker, course: Course, puzzle: Puzzle, answer: Answer) -> Mark:

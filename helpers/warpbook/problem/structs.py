@@ -12,7 +12,7 @@ def _field_names(value: Any) -> tuple[str, ...]:
 
 def by_field(values: Mapping[str, Any]) -> dict[str, Any]:
     """The field `x` of the array `p` is named "p.x"."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         fields = {f"{name}.{field}": value[field] for field in _field_names(value)}
         flat |= fields or {name: value}

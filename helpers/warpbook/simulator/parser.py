@@ -79,6 +79,10 @@ class Module:
         match = re.search(rf"\.{name}\s+([\d, ]+)", self._headers[function][0])
         return tuple(map(int, match[1].split(","))) if match else ()
 
+    def file_variables(self) -> list[Variable]:
+        variables = (self.variable(name) for name in self._declarations)
+        return [each for each in variables if each and each.space in ("global", "const")]
+
     def variable(self, name: str) -> Variable | None:
         if name not in self._variables and name in self._declarations:
             declaration, _, initial = self._declarations[name].partition("=")

@@ -72,8 +72,14 @@ class Storage:
 
     def region(self, number: int) -> Region | None:
         known = self.regions.get(number) or self._scratch.get(number)
-        if known or number not in self.program.addresses.variables:
+        if known:
             return known
+        if number not in self.program.addresses.variables:
+            # The other build may have stored a pointer to one that this one never names.
+            for each in self.program.module.file_variables():
+                self.program.addresses.address(each)
+        if number not in self.program.addresses.variables:
+            return None
         variable = self.program.addresses.variables[number]
         if variable.space not in ("global", "const"):
             return self._scratch.setdefault(number, self._new_scratch(variable))
