@@ -41,7 +41,7 @@ def label(limit: Limit) -> str:
 
 def draw(profile: Profile) -> Figure:
     figure = new_figure(WIDTH, 4.4)
-    limits, roofline = (panel.subplots() for panel in figure.subfigures(2))
+    limits, roofline = (panel.subplots() for panel in figure.subfigures(2, squeeze=False).flat)
     _draw_limits(limits, profile)
     _draw_roofline(roofline, profile.estimate)
     for axes in (limits, roofline):

@@ -103,8 +103,10 @@ class Canvas:
         colour: str = INK,
         **style: Any,
     ) -> None:
-        style = {"va": "center_baseline", "zorder": 6} | style
-        self._axes.text(x, y, literal(text), ha=align, fontsize=size, color=colour, **style)
+        style.setdefault("va", "center_baseline")
+        self._axes.text(
+            x, y, literal(text), ha=align, fontsize=size, color=colour, zorder=6, **style
+        )
 
     def image(self, colours: np.ndarray, box: Box) -> None:
         left, top, width, height = box

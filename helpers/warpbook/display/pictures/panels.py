@@ -91,7 +91,7 @@ class Panel:
     def states(self) -> dict[State, np.ndarray]:
         """A flag for each cell."""
         count, size = self.array.cells, self.array.cell_size
-        flags = {state: np.zeros(count, bool) for state in State}
+        flags: dict[State, np.ndarray] = {state: np.zeros(count, bool) for state in State}
         is_visited, is_touched = np.zeros(count, bool), np.zeros(count, bool)
         is_visited[self.visits[0][self.visits[0] < count]] = True
         is_touched[self.touched_by_any_block[self.touched_by_any_block < count]] = True

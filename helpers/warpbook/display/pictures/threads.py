@@ -111,7 +111,7 @@ def _states(grids: list[Grid]) -> set[State]:
 
 def _draw_panel(canvas: Canvas, grid: Grid, shade: Shade, left: float, top: float) -> None:
     canvas.text(left, top + TITLE / 2, grid.title, NORMAL, "left")
-    bottom, first, cells_top = top + grid.height - 4, left + grid.left, top + TITLE + INDEX
+    first, cells_top = left + grid.left, top + TITLE + INDEX
     if grid.has_map:
         _draw_map(canvas, grid, shade, left, top + TITLE + 2)
     width, height = grid.cell_width, grid.cell_height
@@ -131,24 +131,27 @@ def _draw_panel(canvas: Canvas, grid: Grid, shade: Shade, left: float, top: floa
             _fill(grid.panel, cell, shade),
             (first + width * x, cells_top + height * y),
         )
-    if not grid.outside_words:
-        return
+    if grid.outside_words:
+        _draw_strays(canvas, grid, left, top)
+
+
+def _draw_strays(canvas: Canvas, grid: Grid, left: float, top: float) -> None:
+    """The places outside the array that threads aimed at."""
+    bottom, first, cells_top = top + grid.height - 4, left + grid.left, top + TITLE + INDEX
+    width, height = grid.cell_width, grid.cell_height
     start = first - grid.gutter - GAP - width * len(grid.before)
     strays = {cell: (start + width * x, cells_top) for x, cell in enumerate(grid.before)}
     corner = left + grid.right + GAP, cells_top + height * (len(grid.rows) - 1)
     if grid.is_after_below:
         corner = left, bottom - LINE - height
     strays |= {cell: (corner[0] + width * x, corner[1]) for x, cell in enumerate(grid.after)}
-    for cell, (x, y) in strays.items():
-        canvas.text(x + width / 2, y - 6, grid.stray_name(cell), colour=ALARM)
-        _draw_cell(canvas, grid, cell, "white", (x, y))
-    is_right = grid.after and not grid.is_after_below
-    x, align = (
-        (left + max(grid.right + GAP + width * len(grid.after), grid.outside_width), "right")
-        if is_right
-        else (left, "left")
-    )
-    canvas.text(x, bottom - 5, grid.outside_words, align=align, colour=ALARM)
+    for cell, place in strays.items():
+        canvas.text(place[0] + width / 2, place[1] - 6, grid.stray_name(cell), colour=ALARM)
+        _draw_cell(canvas, grid, cell, "white", place)
+    words_left = 0.0
+    if grid.after and not grid.is_after_below:
+        words_left = max(grid.right + GAP + width * len(grid.after) - grid.outside_width, 0)
+    canvas.text(left + words_left, bottom - 5, grid.outside_words, align="left", colour=ALARM)
 
 
 def _draw_cell(canvas: Canvas, grid: Grid, cell: int, fill: str, corner: Point) -> None:
