@@ -203,8 +203,9 @@ def test_an_edit_after_a_check_is_drawn_afresh(cu):
     assert marked(wb.draw(problem), "outside") == {"x[7]", "out[7]"}
 
 
-def test_each_block_of_the_repeatable_sum_has_numbers_to_add(workspace):
-    assert words(wb.draw("sum_repeatable", solution=True)).count("620") == 6
+@pytest.mark.parametrize("solution", [False, True])
+def test_each_block_of_the_repeatable_sum_has_numbers_to_add(workspace, solution):
+    assert words(wb.draw("sum_repeatable", solution=solution)).count("620") == 6
 
 
 def test_a_long_title_stays_in_the_picture(cu):

@@ -73,7 +73,8 @@ def _candidates(
         Showing(problem.picture, failure=failure),
         Showing(failure.case, seed, failure=failure),
     )
-    if own.case.elements <= max(failure.case.elements, _FEW_ELEMENTS):
+    is_for_costs = problem.view not in ("threads", "flow")  # and so perhaps too large to follow
+    if not is_for_costs or own.case.elements <= max(failure.case.elements, _FEW_ELEMENTS):
         yield own
     if failure.case.elements > _FEW_ELEMENTS:
         most = min(failure.case.elements // 2, _MOST_TO_TRY)

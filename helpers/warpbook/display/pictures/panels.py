@@ -96,7 +96,7 @@ class Panel:
         is_visited[self.visits[0][self.visits[0] < count]] = True
         is_touched[self.touched_by_any_block[self.touched_by_any_block < count]] = True
         flags[State.UNRECORDED] = is_touched & ~is_visited
-        flags[State.UNSET] = self._contents[2][: count * size].reshape(count, size).any(axis=1)
+        flags[State.UNSET][np.flatnonzero(self._contents[2][: count * size]) // size] = True
         flags[State.FAULTY][[c for c in (*self.faulty, *self.dropped) if 0 <= c < count]] = True
         if self.host:
             part = slice(self.first, self.first + count)
