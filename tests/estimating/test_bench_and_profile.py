@@ -45,11 +45,14 @@ def problem(cu):
             cu(KERNEL.format(body)),
             launch=launch,
             reference=reference,
-            inputs=lambda rng, n: {"x": rng.integers(0, 9, n, np.uint8).astype(np.float32)},
-            **{"sizes": [33, 100], "timed_sizes": [1 << 10, 1 << 24]} | settings,
+            **{"inputs": digits, "sizes": [33, 100], "timed_sizes": [1 << 10, 1 << 24]} | settings,
         )
 
     return make
+
+
+def digits(rng, n):
+    return {"x": rng.integers(0, 9, n, np.uint8).astype(np.float32)}
 
 
 def total(x):
@@ -117,10 +120,18 @@ def test_a_recorded_pass_serves_only_the_file_that_passed(answer):
 
 
 @no_gpu
+def test_other_sizes_and_other_data_are_no_edit(problem):
+    wb.bench(problem(DOUBLED))
+    assert not wb.bench(problem(DOUBLED, timed_sizes=[1 << 10, 1 << 16])).changes
+    ones = {"inputs": lambda rng, n: {"x": np.ones(n, np.float32)}}
+    assert not wb.bench(problem(DOUBLED, threads=32, **ones)).changes
+
+
+@no_gpu
 def test_a_damaged_history_costs_only_the_comparison(problem, tmp_path):
     wb.bench(problem(DOUBLED))
     (path,) = (tmp_path / "cache" / "curves").iterdir()
-    for text in ("{", "3", json.dumps([{"version": "other", "points": [[1]]}])):
+    for text in ("{", "3", json.dumps([{"code": "other", "calls": {}, "points": [[1]]}])):
         path.write_text(text)
         assert not wb.bench(problem(DOUBLED)).changes
 

@@ -52,6 +52,30 @@ def test_loops_of_every_form(loop, cu):
     assert sum(site.sectors for site in loads) == pytest.approx(whole.load_sectors, rel=0.04)
 
 
+@pytest.mark.parametrize(
+    ("test", "trips", "chosen", "error"),
+    [
+        ("j == 500", 1000, 1, 0.01),
+        ("j % 100 == 7", 1000, 10, 0.01),
+        ("j >= 100 && j < 450", 1000, 350, 0.05),
+        ("j >= 100000 && j < 450000", 1_000_000, 350_000, 0.15),
+    ],
+)
+def test_work_on_some_trips(test, trips, chosen, error, cu):
+    loop = f"for (int j = 0; j < n; ++j) {{ s = s * s + 1; if ({test}) for (int q = 0; q < n / 10 + 900; ++q) s = s * s + 2; }}"
+    args = (np.zeros(32, np.float32), np.zeros(2, np.float32), trips)
+    flops = wb.estimate(cu(HEAD.format(loop)), "k", 1, 32, args).flops[4] / 32
+    assert flops == pytest.approx(2 * (trips + chosen * (trips // 10 + 900)), rel=error)
+
+
+@pytest.mark.parametrize(("period", "remainder"), [(4, 2), (8, 3), (8, 5), (16, 0), (3, 1)])
+def test_work_in_some_blocks(period, remainder, cu):
+    loop = f"if (blockIdx.x % {period} == {remainder}) for (int j = 0; j < n; ++j) s = s * s + 1;"
+    args = (arrays.zeros(1 << 22), np.zeros(1, np.float32), 1000)
+    flops = wb.estimate(cu(HEAD.format(loop)), "k", 1 << 14, 256, args).flops[4]
+    assert flops == pytest.approx(2000 * (1 << 22) / period, rel=0.2)
+
+
 def test_the_machine_code_is_counted_as_the_assembler_unrolled_it(cu):
     args = (arrays.zeros(1), arrays.noise(1 << 28), 1 << 28)
     work = work_of(cu(HEAD.format(LOOPS["upward"])), "k", 1, 1, args)

@@ -8,10 +8,9 @@ from warpbook.simulator.geometry import Geometry
 
 _PATCH_THREADS = 2048
 _MOST_PATCHES = 4
-_ALONG, _ACROSS = (
-    2**0.5,
-    (5**0.5 - 1) / 2,
-)  # irrational, so no pattern in a kernel lines up with them
+_PERIOD = 16
+# Irrational, so that no pattern in a kernel lines up with them.
+_ALONG, _ACROSS = 2**0.5, (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,16 @@ def choose(geometry: Geometry, spread_threads: int = 0) -> Choice:
     more = spread_threads // geometry.cluster_slots
     if total <= len(chosen) + more:
         chosen = set(range(total))
-    chosen |= {y * width + x for x, y in _spread(more, width, height)}
+    spread = set()
+    for index, (x, y) in enumerate(_spread(more, width, height)):
+        number = y * width + x
+        even = number - number % _PERIOD + index % _PERIOD  # every remainder comes as often
+        spread.add(even if even < total else number)
+    chosen |= spread
     clusters = np.array(sorted(chosen))
-    weights = np.full(clusters.size, (total - 2) / max(clusters.size - 2, 1))
-    weights[[0, -1]] = 1
+    # The rest of the grid is like the spread blocks if there are enough, and else like the patches.
+    typical = np.isin(clusters, list((spread if more >= _PERIOD else chosen) - {0, total - 1}))
+    weights = 1 + typical * (total - clusters.size) / max(np.count_nonzero(typical), 1)
 
     def places(cluster: int | None) -> list[int]:
         if cluster is None:

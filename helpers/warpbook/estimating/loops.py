@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from warpbook.estimating.dependence import picks_trips
 from warpbook.simulator.blocks import BasicBlock, FlowGraph
 from warpbook.simulator.group import Group
 from warpbook.simulator.program import Frame
@@ -17,6 +18,8 @@ from warpbook.simulator.ptx import Constant, Instruction, Operand, Register
 _WINDOW, _OUTER_WINDOW = 16, 4  # 16 floats fill the two sectors that are fetched together
 _QUIET_TRIPS = 48
 """A loop that its data can end is taken to run to its bound once no thread leaves for so long."""
+_UNEVEN_EFFORT, _UNEVEN_WINDOWS = 150_000, 32
+"""A loop whose trips differ runs in full for about a second, and then in so many windows."""
 _LINEAR = {"add", "sub", "mov", "mad", "mul", "shl", "cvt", "cvta", "neg", "param"}
 _LOGIC = {"and", "or", "not", "xor", "mov"}
 
@@ -41,6 +44,8 @@ class Loop:
             if block.taken and not all(map(self.holds, block.successors)):
                 assert block.ending and block.ending.guard
                 self._add_tests(block.ending.guard.name, set())
+        stays = (block for block in body if all(map(self.holds, block.successors)))
+        self.is_uneven = picks_trips(body, stays)
         self.watched = self.counters | {name for test in self.tests for name in test.reads()}
 
     def holds(self, block: BasicBlock) -> bool:
@@ -88,6 +93,7 @@ class LoopRun:
     quiet_trips: int = 0
     rest: int = 0
     """Trips to let pass before looking again."""
+    most_skipped: float = 0.0
     seen: list[dict[str, np.ndarray]] = field(default_factory=list)
     clock: np.ndarray = field(default_factory=lambda: np.zeros(0))
     jump: "_Jump | None" = None
@@ -156,7 +162,8 @@ class LoopSampler:
         for graph, last_used in self._last_uses.items():
             graph.last_used = last_used
 
-    def end_trip(self, run: LoopRun, group: Group) -> None:
+    def end_trip(self, run: LoopRun, group: Group, effort: float) -> None:
+        """`effort` is what the sample has spent so far."""
         run.is_turning = True
         run.quiet_trips = run.quiet_trips + 1 if group.threads.size == run.threads else 0
         run.threads, run.rest = group.threads.size, run.rest - 1
@@ -165,6 +172,8 @@ class LoopSampler:
             if not run.jump.trips_left:
                 self._skip(run, group, run.jump.skipped - run.jump.skipped // 2)
                 run.jump = None
+        elif run.loop.is_uneven and effort < _UNEVEN_EFFORT:
+            pass
         elif run.rest <= 0 and run.loop.tests and self._may_jump:
             run.seen.append(self._values(run.loop, group))
             if len(run.seen) == 3:
@@ -198,6 +207,10 @@ class LoopSampler:
         least = np.full(self._slots >> 5, np.inf)
         np.minimum.at(least, group.warps, np.min(known, axis=0))
         spare = np.where(np.isfinite(least), least - loop.window - 3, 0).clip(0)
+        if loop.is_uneven:  # the gaps vary, so that no period in the trips lines up with them
+            gap = spare.max() / _UNEVEN_WINDOWS
+            run.most_skipped = run.most_skipped or max(gap, loop.window)
+            spare = spare.clip(max=run.most_skipped * (0.5 + spare.max() * 2**0.5 % 1))
         if spare.max() < loop.window // 2:
             run.rest = loop.window
             return

@@ -72,7 +72,7 @@ class Meter(Observer):
         self._runs = self.loops.runs(group)
         self._trips = self.loops.weights(self._runs)
         if group.block.ends_loop:
-            self.loops.end_trip(self._runs[-1], group)
+            self.loops.end_trip(self._runs[-1], group, self.effort)
         self._weights = self._trips * self._grid_weights
         lanes, key = self._per_warp(group.warps), (group.frame, group.block)
         self.warp_runs[key] = self.warp_runs.get(key, 0) + self._trips * (lanes > 0)

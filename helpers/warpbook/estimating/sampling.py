@@ -13,6 +13,7 @@ from warpbook.compiler.signature import Signature
 from warpbook.errors import KernelError, TooLargeError
 from warpbook.estimating.arrays import UndoLog
 from warpbook.estimating.choice import Choice, choose
+from warpbook.estimating.dependence import picks_blocks
 from warpbook.estimating.frequencies import Frequencies, Runs, frequencies
 from warpbook.estimating.machine_code import MachineCode, machine_code
 from warpbook.estimating.meter import MAX_EFFORT, AtomicTurns, Meter, TooLongError
@@ -58,7 +59,9 @@ class Sampler:
         geometry = self._loaded.prepare(self._signature, self._launch, in_place=True).geometry
         choice = choose(geometry)
         meter = self._measure(choice)
-        if not choice.is_whole and _sampling_error(meter, choice) > _TOLERATED_ERROR:
+        graphs = {frame.graph for frame, _ in meter.warp_runs}
+        is_uneven = _sampling_error(meter, choice) > _TOLERATED_ERROR
+        if not choice.is_whole and (is_uneven or any(map(picks_blocks, graphs))):
             affordable = choice.blocks.size * geometry.block_slots * MAX_EFFORT / meter.effort / 8
             choice = choose(geometry, int(min(_SPREAD_THREADS, affordable)))
             meter = self._measure(choice)

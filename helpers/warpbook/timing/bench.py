@@ -19,11 +19,18 @@ from warpbook.simulator.observers.counts import Counts
 from warpbook.timing import history, records
 from warpbook.timing.changes import difference
 from warpbook.timing.estimated import Curve, estimate_curves, modelled_card
-from warpbook.timing.measure import Entry, Progress, card_facts, measure, moved_bytes, weightless
+from warpbook.timing.measure import (
+    SMALLEST_SIZE,
+    Entry,
+    Progress,
+    card_facts,
+    measure,
+    moved_bytes,
+    weightless,
+)
 from warpbook.timing.results import Benchmark, Role, Series
 from warpbook.timing.shapes import outputs_at
 
-_SMALLEST_SIZE = 32
 _LARGEST_BYTES = 512 << 20
 _LONGEST_REFERENCE_SECONDS = 0.5
 
@@ -49,7 +56,7 @@ def ladder_of(problem: Problem) -> Ladder:
         raise ArgumentError(f"{problem.name} has no timing plot.")
     if problem.ladder.sizes:
         return problem.ladder
-    sizes, moved = [_SMALLEST_SIZE], list[int]()
+    sizes, moved = [SMALLEST_SIZE], list[int]()
     while True:
         began = time.perf_counter()
         inputs = problem.ladder.inputs(weightless, sizes[-1])

@@ -22,6 +22,7 @@ from warpbook.timing.shapes import Outputs, outputs_at
 Progress = Callable[[int, int], None]
 """Called with the points done and the points in all."""
 
+SMALLEST_SIZE = 32  # of a ladder that names no sizes
 _POINT_SECONDS = 60.0
 _SPARE_SETS = 3  # for the temporary arrays of CuPy's operations
 SLOW_MICROSECONDS = 10_000  # the next size would take four times as long

@@ -51,7 +51,7 @@ class Series:
     estimated: bool = False
     limits: dict[int, Limit] = field(default_factory=dict)
     """By size, where the kernel was estimated."""
-    calls: list[str] = field(default_factory=list, repr=False)
+    calls: dict[int, list[str]] = field(default_factory=dict, repr=False)
     """The launches that the host code made there."""
 
     @property
@@ -63,7 +63,7 @@ class Series:
 
     def note_estimate(self, size: int, estimate: Estimate) -> None:
         self.limits[size] = estimate.limit
-        self.calls += (launch.call for launch in estimate.launches)
+        self.calls[size] = [launch.call for launch in estimate.launches]
 
 
 @dataclass(frozen=True)
