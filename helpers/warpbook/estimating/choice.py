@@ -59,7 +59,7 @@ def choose(geometry: Geometry, spread_threads: int = 0) -> Choice:
     clusters = np.array(sorted(chosen))
     # The rest of the grid is like the spread blocks if there are enough, and else like the patches.
     typical = np.isin(clusters, list((spread if more >= _PERIOD else chosen) - {0, total - 1}))
-    weights = 1 + typical * (total - clusters.size) / max(np.count_nonzero(typical), 1)
+    weights = 1 + typical * (total - clusters.size) / max(int(typical.sum()), 1)
 
     def places(cluster: int | None) -> list[int]:
         if cluster is None:
