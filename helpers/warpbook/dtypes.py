@@ -12,3 +12,10 @@ def dtype_of(name: Any) -> np.dtype[Any]:
         name = ml_dtypes.bfloat16
     dtype: np.dtype[Any] = np.dtype(name)
     return dtype
+
+
+def float_limits(dtype: Any) -> Any:
+    """`np.finfo`, for bfloat16 too."""
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]

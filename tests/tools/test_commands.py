@@ -114,6 +114,14 @@ def test_importing_the_package_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT).strip() == b""
 
 
+def test_listing_the_puzzles_loads_nothing_slow(workspace):
+    command = [sys.executable, "-X", "importtime", "-m", "warpbook", "list"]
+    ran = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "warpbook.cli.app" in loaded
+    assert not loaded & {"ml_dtypes", "cupy", "matplotlib", "IPython"}
+
+
 @pytest.mark.skipif(
     wb.has_gpu, reason="the cure names the installed package's extras, which CI has"
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from warpbook.dtypes import dtype_of
+from warpbook.dtypes import dtype_of, float_limits
 from warpbook.jobs import softmax_causes
 from warpbook.jobs.lines import LARGEST, Line, LineJob, constant, edited, normal
 from warpbook.problem.cases import Case, Inputs
@@ -30,20 +30,14 @@ def softmax(xp: Any, x: Any, axis: int = -1) -> Any:
 
 def softmax_tolerance(want: np.ndarray, dtype: Any) -> Any:
     """Relative, because an absolute tolerance accepts zeros once rows are long."""
-    number = _limits(dtype)
+    number = float_limits(dtype)
     floor = max(float(number.smallest_subnormal), 2.0**-125)
     return (_RELATIVE_ERROR + float(number.eps) / 2) * want + floor
 
 
-def _limits(dtype: Any) -> Any:
-    import ml_dtypes  # slow to import, and `warpbook list` has no need of it
-
-    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
-
-
 def _finite_lines(like: Case) -> dict[str, Line]:
     """Lines whose softmax has no NaN."""
-    end = 0.9 * float(_limits(dtype_of(like.dtype or "float32")).max)
+    end = 0.9 * float(float_limits(dtype_of(like.dtype or "float32")).max)
     masked = edited(normal(), -np.inf, lambda n: np.r_[: n // 3, n - n // 3 : n])
     return {
         "values near 1000": normal(1000),

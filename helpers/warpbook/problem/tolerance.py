@@ -7,9 +7,9 @@ one output, and how much the reference itself loses in the inputs' own precision
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
+from warpbook.dtypes import float_limits
 from warpbook.problem.cases import Inputs
 from warpbook.problem.job import EPSILON, is_inexact, widened
 
@@ -43,7 +43,7 @@ def rounding_allowance(
             allowance = np.zeros(want.shape)  # it only moves or chooses values
         # Where terms cancel, one element rounds luckily and its neighbour does not.
         allowance += _ROUNDINGS * own + 2 * own.max(where=own > allowance, initial=0)
-    number = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    number = float_limits(dtype)
     # A kernel flushes float32 subnormals to zero.
     floor = number.smallest_subnormal if number.bits == 16 else number.smallest_normal
     return np.asarray(allowance + float(floor))
@@ -61,7 +61,7 @@ def _repeats_fractions(value: Any) -> bool:
 
 
 def _epsilon(dtype: np.dtype) -> float:
-    return float(ml_dtypes.finfo(dtype).eps) / 2  # type: ignore[no-untyped-call]
+    return float(float_limits(dtype).eps) / 2
 
 
 def _moved(inputs: Inputs, by: float, rng: np.random.Generator) -> Inputs:
