@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -43,12 +44,14 @@ def save_new_version(file: Any) -> None:
 def time_functions() -> None:
     files = wb.puzzles()
     print(f"{'the first check':32} {seconds(wb.check, 'add_10'):13.3f} s")
-    for file in files:
+    times: dict[str, dict[str, float]] = defaultdict(dict)
+    for file in files:  # in a lesson's order, where a picture follows its check
         save_new_version(file)
-    timed = ("bench", "profile")
-    for name in ("check", "show", "draw", "assembly", "hint", "solution", *timed, "reset"):
-        chosen = [file for file in files if name not in timed or file.puzzle.problem.ladder]
-        summarize(f"wb.{name}", {f.name: seconds(getattr(wb, name), f.name) for f in chosen})
+        timed = ("bench", "profile") if file.puzzle.problem.ladder else ()
+        for name in ("check", "show", "draw", "assembly", "hint", "solution", *timed, "reset"):
+            times[name][file.name] = seconds(getattr(wb, name), file.name)
+    for name, by_puzzle in times.items():
+        summarize(f"wb.{name}", by_puzzle)
     print(f"{'wb.progress':32} {seconds(wb.progress):13.3f} s")
 
 

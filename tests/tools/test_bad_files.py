@@ -130,6 +130,7 @@ def test_a_compile_that_never_ends_costs_one_check(answer, monkeypatch):
 
 def test_an_interrupt_stops_a_compile(answer):
     answer("add_10").write_text(ENDLESS_COMPILE)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(1.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         wb.check("add_10")
