@@ -9,7 +9,7 @@ from typing import Any
 from warpbook.backend import Array, Backend, Shape
 from warpbook.by_hand.file import LoadedFile, Settings
 from warpbook.by_hand.reporting import report_to_user, show_output
-from warpbook.by_hand.variables import fill
+from warpbook.by_hand.variables import prepared_kernel
 from warpbook.compiler.defines import Defines, definitions
 from warpbook.compiler.source import Folders, absolute_folders, read_source
 from warpbook.gpu import probe
@@ -132,8 +132,6 @@ def simulate(
     trace = Trace()
     simulator = Simulator(trace.add)
     source = read_source(path, include, defines=defines)
-    kernels = simulator.kernels(simulator.compile(source, [kernel_name]))
-    for name, values in (variables or {}).items():
-        fill(kernels[kernel_name], name, values)
-    kernels[kernel_name](grid, block, args, shared_mem, cooperative)
+    kernel = prepared_kernel(simulator, source, kernel_name, variables)
+    kernel(grid, block, args, shared_mem, cooperative)
     return trace

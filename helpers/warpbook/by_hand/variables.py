@@ -4,7 +4,7 @@ The module is replaced when another kernel of the file is loaded, and when the f
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
@@ -15,6 +15,7 @@ from warpbook import foreign
 from warpbook.backend import Array, Backend, Kernel
 from warpbook.by_hand.reporting import warn
 from warpbook.compiler.build import Build
+from warpbook.compiler.source import Source
 from warpbook.compiler.variables import Declared
 from warpbook.errors import ArgumentError
 
@@ -128,7 +129,17 @@ def copy_into(target: Array, source: Array) -> None:
     target.reshape(-1).view(np.uint8)[...] = source.reshape(-1).view(np.uint8)
 
 
-def fill(kernel: Kernel, name: str, values: Any) -> None:
+def prepared_kernel(
+    backend: Backend, source: Source, name: str, variables: Mapping[str, Any] | None
+) -> Kernel:
+    """Compiled for one launch, with these first values in the file's variables."""
+    kernel = backend.kernels(backend.compile(source, [name]))[name]
+    for variable, values in (variables or {}).items():
+        _fill(kernel, variable, values)
+    return kernel
+
+
+def _fill(kernel: Kernel, name: str, values: Any) -> None:
     """Set a variable of a simulated kernel, refusing values that would change on the way."""
     array = kernel.variable(name)
     try:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from warpbook.backend import Launch, Shape
-from warpbook.by_hand.variables import fill
+from warpbook.by_hand.variables import prepared_kernel
 from warpbook.compiler.defines import Defines
 from warpbook.compiler.signature import Signature
 from warpbook.compiler.source import Folders, read_source
@@ -116,8 +116,6 @@ def estimate(
     """The time of a launch on an H100, and its limit. The arrays are left as they were."""
     with Estimator() as estimator:
         source = read_source(path, include, defines=defines)
-        kernels = estimator.kernels(estimator.compile(source, [kernel_name]))
-        for name, values in (variables or {}).items():
-            fill(kernels[kernel_name], name, values)
-        kernels[kernel_name](grid, block, args, shared_mem, cooperative)
+        kernel = prepared_kernel(estimator, source, kernel_name, variables)
+        kernel(grid, block, args, shared_mem, cooperative)
     return estimator.estimate
